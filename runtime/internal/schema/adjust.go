@@ -1,0 +1,122 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// adjust applies defaults, and respells what hosts send where the meaning is
+// certain. Whatever it leaves alone is the validator's to judge.
+func (b *binder) adjust(value any, schema *jsonschema.Schema, at path) any {
+	if schema == nil || value == nil {
+		return value
+	}
+	schema = resolve(schema)
+	want := soleType(schema)
+	if text, ok := value.(string); ok {
+		value = b.unquote(text, want, at)
+	}
+	switch value := value.(type) {
+	case json.Number:
+		if want == "integer" && (value == "-0" || strings.ContainsAny(string(value), ".eE")) {
+			if exact, ok := new(big.Rat).SetString(string(value)); ok && exact.IsInt() {
+				b.adjusted = true
+				return json.Number(exact.Num().String())
+			}
+		}
+	case []any:
+		for i := len(schema.PrefixItems); i < len(value); i++ {
+			value[i] = b.adjust(value[i], schema.Items2020, at.item(i))
+		}
+	case map[string]any:
+		b.adjustObject(value, schema, at)
+	}
+	return value
+}
+
+// unquote returns the value of type want that text spells in JSON, or else text.
+func (b *binder) unquote(text, want string, at path) any {
+	opens := map[string]string{
+		"integer": "-0123456789", "number": "-0123456789", "boolean": "tf", "array": "[", "object": "{",
+	}[want]
+	trimmed := strings.TrimSpace(text)
+	if trimmed == "" || !strings.Contains(opens, trimmed[:1]) || !json.Valid([]byte(trimmed)) {
+		return text
+	}
+	value, ok := b.parse([]byte(trimmed), at)
+	if !ok {
+		return text
+	}
+	b.adjusted = true
+	return value
+}
+
+func (b *binder) adjustObject(object map[string]any, schema *jsonschema.Schema, at path) {
+	closed := schema.AdditionalProperties == false
+	other, _ := schema.AdditionalProperties.(*jsonschema.Schema)
+	for name, value := range object {
+		property, declared := schema.Properties[name]
+		switch {
+		case !declared:
+			// encoding/json would take this name for the declared one, unvalidated.
+			if twin := caseTwin(name, schema); twin != "" {
+				b.report(at.member(name), fmt.Sprintf("is not a known argument; did you mean %q?", twin))
+				delete(object, name)
+			} else if !closed && len(schema.PatternProperties) == 0 {
+				object[name] = b.adjust(value, other, at.member(name))
+			}
+		case value == nil && !slices.Contains(schema.Required, name) && property.Validate(nil) != nil:
+			delete(object, name)
+			b.adjusted = true
+		default:
+			object[name] = b.adjust(value, property, at.member(name))
+		}
+	}
+	for name, property := range schema.Properties {
+		if _, given := object[name]; !given && property.Default != nil {
+			object[name] = *property.Default // shared, and never adjusted
+			b.adjusted = true
+		}
+	}
+}
+
+func caseTwin(name string, schema *jsonschema.Schema) string {
+	for declared := range schema.Properties {
+		if strings.EqualFold(name, declared) {
+			return declared
+		}
+	}
+	return ""
+}
+
+// resolve looks through references and "or null" to the schema with the type.
+func resolve(schema *jsonschema.Schema) *jsonschema.Schema {
+	for range maxDepth {
+		switch {
+		case schema.Types != nil:
+			return schema
+		case schema.Ref != nil:
+			schema = schema.Ref
+		case len(schema.AnyOf) == 2 && soleType(schema.AnyOf[1]) == "null":
+			schema = schema.AnyOf[0]
+		default:
+			return schema
+		}
+	}
+	return schema
+}
+
+// soleType returns the one type that the schema allows, or "".
+func soleType(schema *jsonschema.Schema) string {
+	if schema.Types != nil {
+		if types := schema.Types.ToStrings(); len(types) == 1 {
+			return types[0]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,78 @@
+package schema
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxProblems is how many problems a reply lists.
+	maxProblems = 25
+	// maxEcho is how many characters of the client's own text a reply repeats.
+	maxEcho = 200
+)
+
+// path leads from the arguments to a value. Paths that extend the same one
+// share memory, so a path is rendered when it is reported, never kept.
+type path []step
+
+type step struct {
+	name  string
+	index int // -1 for a member
+}
+
+func (p path) member(name string) path { return append(p, step{name, -1}) }
+func (p path) item(index int) path     { return append(p, step{index: index}) }
+
+var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
+
+func (p path) String() string {
+	var text strings.Builder
+	for _, s := range p {
+		switch name := clip(s.name); {
+		case s.index >= 0:
+			text.WriteString("[" + strconv.Itoa(s.index) + "]")
+		case plainName.MatchString(name):
+			text.WriteString("." + name)
+		default:
+			text.WriteString("[" + strconv.Quote(name) + "]")
+		}
+	}
+	if text.Len() == 0 {
+		return "arguments"
+	}
+	return strings.TrimPrefix(text.String(), ".")
+}
+
+func clip(text string) string {
+	if len(text) > maxEcho {
+		return fmt.Sprintf("%.*s…", maxEcho, text)
+	}
+	return text
+}
+
+// problems are lines of the form "path: what is wrong".
+type problems []string
+
+func (b *binder) report(at path, message string) {
+	// More are kept than are shown, so that the sorted list is stable in all
+	// but absurd cases, which then cost no more than this.
+	if len(b.problems) < 40*maxProblems {
+		b.problems = append(b.problems, at.String()+": "+message)
+	}
+}
+
+func (p problems) lines() []string {
+	lines := slices.Compact(slices.Sorted(slices.Values(p)))
+	if len(lines) > maxProblems {
+		return append(lines[:maxProblems], "and more")
+	}
+	return lines
+}
+
+func (p problems) Error() string {
+	return "Invalid arguments; the tool was not run.\n- " + strings.Join(p.lines(), "\n- ")
+}

@@ -1,0 +1,110 @@
+// Package schema holds a tool's arguments and results to the JSON Schemas that
+// it advertises.
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// Schema is a JSON Schema that is compiled on first use.
+type Schema struct {
+	compile func() (*jsonschema.Schema, error)
+}
+
+// New returns the schema whose text is source.
+func New(source string) *Schema {
+	return &Schema{sync.OnceValues(func() (*jsonschema.Schema, error) {
+		const location = "urn:nitrogen:tool"
+		document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
+		if err != nil {
+			return nil, err
+		}
+		compiler := jsonschema.NewCompiler()
+		compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file
+		compiler.AssertFormat()
+		compiler.AssertContent()
+		if err := compiler.AddResource(location, document); err != nil {
+			return nil, err
+		}
+		return compiler.Compile(location)
+	})}
+}
+
+// Bind checks a call's arguments and decodes them into a value from newInput.
+// The error lists each problem by path, for a model to read.
+func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
+	compiled, err := s.compile()
+	if err != nil {
+		return nil, fmt.Errorf("the tool's input schema is broken: %w", err)
+	}
+	if len(arguments) == 0 || string(arguments) == "null" {
+		arguments = []byte("{}")
+	}
+	var b binder
+	tree, ok := b.parse(arguments, nil)
+	if !ok {
+		return nil, b.problems
+	}
+	tree = b.adjust(tree, compiled, nil)
+	b.validate(tree, compiled)
+	if len(b.problems) > 0 {
+		return nil, b.problems
+	}
+
+	// The handler gets what the validator saw. Unless the tree was adjusted the
+	// bytes say the same, since repeated and case-folded names were refused.
+	if b.adjusted {
+		if arguments, err = json.Marshal(tree); err != nil {
+			return nil, err
+		}
+	}
+	input := newInput()
+	if err := decode(arguments, input); err != nil {
+		b.locate(tree, nil, err, func(tree any) error {
+			data, err := json.Marshal(tree)
+			return errors.Join(err, decode(data, newInput()))
+		})
+		return nil, b.problems
+	}
+	return input, nil
+}
+
+// Check reports how an encoded result breaks the schema. The error names paths
+// and rules but no values, so it can be logged.
+func (s *Schema) Check(result []byte) error {
+	compiled, err := s.compile()
+	if err != nil {
+		return err
+	}
+	tree, err := jsonschema.UnmarshalJSON(bytes.NewReader(result))
+	if err != nil {
+		return err
+	}
+	var b binder
+	if b.validate(tree, compiled); len(b.problems) > 0 {
+		return errors.New(strings.Join(b.problems.lines(), "; "))
+	}
+	return nil
+}
+
+func decode(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber() // an integer in a field of type any keeps all its digits
+	return decoder.Decode(into)
+}
+
+// binder collects what is wrong with one set of arguments.
+type binder struct {
+	problems problems
+	// adjusted says that the tree no longer matches the bytes it came from.
+	adjusted bool
+	// values counts the values parsed.
+	values int
+}

@@ -1,0 +1,172 @@
+package runtime
+
+import (
+	"bytes"
+	"container/list"
+	"context"
+	"sync"
+	"time"
+)
+
+const defaultMaxSessions = 200_000
+
+// NewMemoryStore returns a [Store] for one process that holds at most
+// maxSessions sessions. When full it drops the least recently used session that
+// no call has changed; if there is none, it refuses new sessions.
+//
+// A server with no [WithStore] option has one that holds 200,000.
+func NewMemoryStore(maxSessions int) Store {
+	return &memoryStore{
+		maxSessions: maxSessions,
+		sessions:    map[Key]*memorySession{},
+		callers:     map[string][]byte{},
+		claims:      map[Key]memoryClaim{},
+		watchers:    map[*func([]byte)]struct{}{},
+	}
+}
+
+type memoryStore struct {
+	maxSessions int
+
+	mu       sync.Mutex
+	sessions map[Key]*memorySession
+	// Each session is in one of these, least recently used first, so expiry and
+	// eviction need neither a scan nor a goroutine.
+	disposable, kept list.List
+	callers          map[string][]byte
+	claims           map[Key]memoryClaim
+	watchers         map[*func([]byte)]struct{}
+}
+
+type memorySession struct {
+	key     Key
+	record  []byte
+	expires time.Time
+	queue   *list.List
+	place   *list.Element
+}
+
+type memoryClaim struct {
+	owner   string
+	expires time.Time
+}
+
+func (m *memoryStore) Load(_ context.Context, ttl time.Duration, keys ...Key) ([]Records, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	found := make([]Records, len(keys))
+	for i, key := range keys {
+		var s *memorySession
+		if found[i], s = m.find(key, now); s != nil && ttl > 0 {
+			s.expires = now.Add(ttl)
+			s.queue.MoveToBack(s.place)
+		}
+	}
+	return found, nil
+}
+
+func (m *memoryStore) Swap(_ context.Context, u Update) (Records, bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	current, old := m.find(u.Key, now)
+	if !bytes.Equal(current.Session, u.Old.Session) || !bytes.Equal(current.Caller, u.Old.Caller) {
+		return current, false, nil
+	}
+	if old != nil {
+		m.drop(old)
+	}
+	if u.New.Session != nil {
+		if !m.makeRoom(now) {
+			return Records{}, false, ErrStoreFull
+		}
+		s := &memorySession{key: u.Key, record: u.New.Session, expires: now.Add(u.TTL), queue: &m.kept}
+		if u.Disposable {
+			s.queue = &m.disposable
+		}
+		s.place = s.queue.PushBack(s)
+		m.sessions[u.Key] = s
+	}
+	if u.New.Caller == nil {
+		delete(m.callers, u.Key.Caller)
+	} else {
+		m.callers[u.Key.Caller] = u.New.Caller
+	}
+	if u.Event != nil {
+		for deliver := range m.watchers {
+			(*deliver)(u.Event)
+		}
+	}
+	return Records{}, true, nil
+}
+
+func (m *memoryStore) find(key Key, now time.Time) (Records, *memorySession) {
+	records := Records{Caller: m.callers[key.Caller]}
+	s := m.sessions[key]
+	if s == nil {
+		return records, nil
+	}
+	if !now.Before(s.expires) {
+		m.drop(s)
+		return records, nil
+	}
+	records.Session = s.record
+	return records, s
+}
+
+func (m *memoryStore) drop(s *memorySession) {
+	s.queue.Remove(s.place)
+	delete(m.sessions, s.key)
+}
+
+// makeRoom frees expired sessions and reports whether one more now fits.
+func (m *memoryStore) makeRoom(now time.Time) bool {
+	for _, queue := range []*list.List{&m.disposable, &m.kept} {
+		for s := oldest(queue); s != nil && !now.Before(s.expires); s = oldest(queue) {
+			m.drop(s)
+		}
+	}
+	if s := oldest(&m.disposable); s != nil && len(m.sessions) >= m.maxSessions {
+		m.drop(s)
+	}
+	return len(m.sessions) < m.maxSessions
+}
+
+func oldest(queue *list.List) *memorySession {
+	if front := queue.Front(); front != nil {
+		return front.Value.(*memorySession)
+	}
+	return nil
+}
+
+func (m *memoryStore) Claim(_ context.Context, key Key, owner string, ttl time.Duration) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	if held, ok := m.claims[key]; ok && held.owner != owner && now.Before(held.expires) {
+		return false, nil
+	}
+	m.claims[key] = memoryClaim{owner, now.Add(ttl)}
+	return true, nil
+}
+
+func (m *memoryStore) Release(_ context.Context, key Key, owner string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.claims[key].owner == owner {
+		delete(m.claims, key)
+	}
+	return nil
+}
+
+func (m *memoryStore) Watch(_ context.Context, deliver func([]byte)) (func(), error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.watchers[&deliver] = struct{}{}
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.watchers, &deliver)
+	}, nil
+}

@@ -1,0 +1,134 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Option configures a [Server].
+type Option func(*config) error
+
+type config struct {
+	controllers     []Controller
+	narrowed        bool
+	defaultVisible  []ToolName
+	store           Store
+	ttl             time.Duration
+	sessionHeader   string
+	withoutSessions bool
+	allowedOrigins  []string
+	allowedHosts    []string
+	log             *slog.Logger
+}
+
+// WithControllers adds the tools of each controller.
+func WithControllers(controllers ...Controller) Option {
+	return func(c *config) error {
+		c.controllers = append(c.controllers, controllers...)
+		return nil
+	}
+}
+
+// WithDefaultVisibleTools starts every tool but those named switched off. It
+// only narrows: naming a hidden tool, or a group that has one, is an error.
+func WithDefaultVisibleTools(names ...ToolName) Option {
+	return func(c *config) error {
+		c.narrowed = true
+		c.defaultVisible = append(c.defaultVisible, names...)
+		return nil
+	}
+}
+
+// WithStore keeps sessions in store instead of in the server's own memory.
+func WithStore(store Store) Option {
+	return func(c *config) error {
+		if store == nil {
+			return errors.New("WithStore: the store is nil")
+		}
+		c.store = store
+		return nil
+	}
+}
+
+// WithSessionTTL sets how long a session lasts after its last request. The
+// default is 24 hours. An open stream is not a request.
+func WithSessionTTL(ttl time.Duration) Option {
+	return func(c *config) error {
+		if ttl < time.Millisecond {
+			return fmt.Errorf("WithSessionTTL: %v is less than a millisecond", ttl)
+		}
+		c.ttl = ttl
+		return nil
+	}
+}
+
+var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// WithSessionHeader lets an HTTP header name the session, in both protocol
+// eras. Without a verified caller the value is a secret: whoever sends it has
+// the session.
+func WithSessionHeader(name string) Option {
+	return func(c *config) error {
+		if !headerName.MatchString(name) || strings.HasPrefix(strings.ToLower(name), "mcp-") {
+			return fmt.Errorf("WithSessionHeader: %q is not a header name outside MCP's own; try X-Session-Id", name)
+		}
+		c.sessionHeader = name
+		return nil
+	}
+}
+
+// WithoutSessions serves requests that name no session even though the tools
+// look as if they need one. Such a request sees the starting tools, and a call
+// that tries to change its session fails.
+func WithoutSessions() Option {
+	return func(c *config) error {
+		c.withoutSessions = true
+		return nil
+	}
+}
+
+// WithAllowedOrigins lets pages from the given origins, such as
+// "https://app.example.com", use the server from a browser.
+func WithAllowedOrigins(origins ...string) Option {
+	return func(c *config) error {
+		for _, origin := range origins {
+			u, err := url.Parse(origin)
+			if err != nil || u.Host == "" || strings.Contains(u.Host, "*") || strings.Trim(u.Path, "/") != "" {
+				return fmt.Errorf("WithAllowedOrigins: %q is not of the form https://app.example.com", origin)
+			}
+			c.allowedOrigins = append(c.allowedOrigins, strings.ToLower(u.Scheme+"://"+u.Host))
+		}
+		return nil
+	}
+}
+
+// WithAllowedHosts lists the host names under which clients reach the server;
+// any other Host, loopback aside, then gets 403. A server behind a proxy on the
+// same machine needs it.
+func WithAllowedHosts(hosts ...string) Option {
+	return func(c *config) error {
+		for _, host := range hosts {
+			if host == "" || strings.ContainsAny(host, "/*") {
+				return fmt.Errorf("WithAllowedHosts: %q is not of the form mcp.example.com", host)
+			}
+			c.allowedHosts = append(c.allowedHosts, hostname(host))
+		}
+		return nil
+	}
+}
+
+// WithLogger sets the logger. The default is [slog.Default].
+func WithLogger(log *slog.Logger) Option {
+	return func(c *config) error {
+		if log == nil {
+			return errors.New("WithLogger: the logger is nil")
+		}
+		c.log = log
+		return nil
+	}
+}

@@ -1,0 +1,145 @@
+package runtime
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// recordFormat is the version of the stored records. Any new field needs a new
+// version: a release that dropped a field it did not know could lift a restriction.
+const recordFormat = 1
+
+var errUnreadable = errors.New("the stored record is corrupt or was written by a newer release")
+
+// state is what the store holds for one key. A state that has been stored or
+// shared is never changed: an update edits a clone.
+type state struct {
+	session sessionRecord
+	caller  callerRecord
+	stored  Records
+}
+
+type sessionRecord struct {
+	Format int `json:"format"`
+	// ID tells apart sessions that follow each other under one name. It is
+	// empty when the session does not exist.
+	ID string `json:"id"`
+	// Revision counts the changes; a session at 0 holds nothing.
+	Revision uint64 `json:"revision,omitempty"`
+	// ResetAt and HiddenAt are the revisions of the last reset and of each
+	// tool's last disappearance. They expose a grant that comes too late.
+	ResetAt  uint64              `json:"resetAt,omitempty"`
+	HiddenAt map[ToolName]uint64 `json:"hiddenAt,omitempty"`
+
+	// Switches holds the switches that were moved since the last reset.
+	Switches map[ToolName]bool          `json:"switches,omitempty"`
+	Values   map[string]json.RawMessage `json:"values,omitempty"`
+
+	Revoked nameSet `json:"revoked,omitempty"`
+	// Locked revokes every tool that is not in Kept.
+	Locked bool    `json:"locked,omitempty"`
+	Kept   nameSet `json:"kept,omitempty"`
+}
+
+type callerRecord struct {
+	Format  int     `json:"format"`
+	Revoked nameSet `json:"revoked,omitempty"`
+}
+
+// nameSet is a set of tools and groups. Its members map to true.
+type nameSet map[ToolName]bool
+
+func (s nameSet) MarshalJSON() ([]byte, error) {
+	return json.Marshal(slices.Sorted(maps.Keys(s)))
+}
+
+func (s *nameSet) UnmarshalJSON(data []byte) error {
+	var names []ToolName
+	if err := json.Unmarshal(data, &names); err != nil {
+		return err
+	}
+	s.add(names)
+	return nil
+}
+
+func (s *nameSet) add(names []ToolName) {
+	for _, name := range names {
+		put(s, name, true)
+	}
+}
+
+// put sets a key in a map that may still be nil.
+func put[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
+	if *m == nil {
+		*m = M{}
+	}
+	(*m)[key] = value
+}
+
+func newSessionRecord() sessionRecord {
+	return sessionRecord{Format: recordFormat, ID: rand.Text()}
+}
+
+func (s *state) exists() bool { return s.session.ID != "" }
+
+func (s *state) clone() *state {
+	c := *s
+	c.session.HiddenAt = maps.Clone(s.session.HiddenAt)
+	c.session.Switches = maps.Clone(s.session.Switches)
+	c.session.Values = maps.Clone(s.session.Values)
+	c.session.Revoked = maps.Clone(s.session.Revoked)
+	c.session.Kept = maps.Clone(s.session.Kept)
+	c.caller.Revoked = maps.Clone(s.caller.Revoked)
+	return &c
+}
+
+// encode brings s.stored up to date with the records.
+func (s *state) encode() (err error) {
+	s.stored = Records{}
+	if s.exists() {
+		if s.stored.Session, err = json.Marshal(&s.session); err != nil {
+			return err
+		}
+	}
+	if len(s.caller.Revoked) > 0 {
+		s.caller.Format = recordFormat
+		s.stored.Caller, err = json.Marshal(&s.caller)
+	}
+	return err
+}
+
+func decodeState(stored Records) (*state, error) {
+	s := &state{stored: stored}
+	err := errors.Join(
+		decodeRecord(stored.Session, &s.session, &s.session.Format),
+		decodeRecord(stored.Caller, &s.caller, &s.caller.Format),
+	)
+	if err == nil && stored.Session != nil && !s.exists() {
+		err = errors.New("it has no id")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
+	}
+	return s, nil
+}
+
+func decodeRecord[R sessionRecord | callerRecord](data []byte, record *R, format *int) error {
+	if data == nil {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(record)
+	switch {
+	case *format != recordFormat:
+		return fmt.Errorf("its format is %d, not %d", *format, recordFormat)
+	case err == nil && decoder.InputOffset() != int64(len(data)):
+		return errors.New("it has trailing data")
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package wiring
+
+import "context"
+
+// Handler is a controller method with its types erased.
+type Handler struct {
+	// NewInput returns a pointer to a zero input to decode the arguments into.
+	NewInput func() any
+	// Run calls the method with a value from NewInput. It returns a pointer to
+	// the method's result, or nil if the method returns only an error.
+	Run func(ctx context.Context, input any) (any, error)
+	// UsesSession reports that the method takes a *runtime.ExecutionContext.
+	UsesSession bool
+}
+
+// Call adapts a method with an input and a result. In all four adapters C is
+// context.Context or *runtime.ExecutionContext.
+func Call[C context.Context, In, Out any](method func(C, In) (Out, error)) Handler {
+	return adapt(func(ctx C, in In) (any, error) {
+		out, err := method(ctx, in)
+		// Through a pointer, encoding/json finds marshalers with pointer receivers.
+		return &out, err
+	})
+}
+
+// CallNoInput adapts a method that takes no input.
+func CallNoInput[C context.Context, Out any](method func(C) (Out, error)) Handler {
+	return Call(func(ctx C, _ struct{}) (Out, error) { return method(ctx) })
+}
+
+// CallNoResult adapts a method that returns only an error.
+func CallNoResult[C context.Context, In any](method func(C, In) error) Handler {
+	return adapt(func(ctx C, in In) (any, error) { return nil, method(ctx, in) })
+}
+
+// CallBare adapts a method that takes no input and returns only an error.
+func CallBare[C context.Context](method func(C) error) Handler {
+	return CallNoResult(func(ctx C, _ struct{}) error { return method(ctx) })
+}
+
+func adapt[C context.Context, In any](run func(C, In) (any, error)) Handler {
+	return Handler{
+		NewInput:    func() any { return new(In) },
+		Run:         func(ctx context.Context, input any) (any, error) { return run(ctx.(C), *input.(*In)) },
+		UsesSession: usesSession[C](),
+	}
+}
+
+func usesSession[C context.Context]() bool {
+	_, plain := any((*C)(nil)).(*context.Context)
+	return !plain
+}
