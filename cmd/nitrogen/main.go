@@ -1,0 +1,106 @@
+// Command nitrogen generates and checks the wiring of MCP servers.
+// Run `nitrogen help` for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/nitrogen/nitrogen/generator"
+)
+
+const usage = `Usage: nitrogen COMMAND [-tags a,b] [packages]
+
+  generate   write nitrogen_gen.go in each package
+  check      write nothing; fail on mistakes and on stale generated code
+
+Packages are named as for the go command; the default is the current directory.
+The exit status is 0 for success, 1 for problems found and 2 for bad usage.
+`
+
+const (
+	exitOK = iota
+	exitProblems
+	exitUsage
+)
+
+var commands = map[string]func(context.Context, generator.Config) error{
+	"generate": generator.Generate,
+	"check":    generator.Check,
+}
+
+// usageError is a mistake on the command line.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func main() { os.Exit(exitCode(os.Args[1:])) }
+
+func exitCode(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	err := run(ctx, args)
+	if _, misused := errors.AsType[usageError](err); misused {
+		fmt.Fprintf(os.Stderr, "nitrogen: %v\n\n%s", err, usage)
+		return exitUsage
+	}
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(usage)
+	case errors.Is(err, generator.ErrReported):
+		return exitProblems
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "nitrogen:", err)
+		return exitProblems
+	}
+	return exitOK
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		return usageError("no command")
+	}
+	name, args := args[0], args[1:]
+	switch name {
+	case "help", "-h", "-help", "--help":
+		return flag.ErrHelp
+	}
+	command := commands[name]
+	if command == nil {
+		return usageError(fmt.Sprintf("unknown command %q", name))
+	}
+	flags := flag.NewFlagSet(name, flag.ContinueOnError)
+	tags := flags.String("tags", "", "")
+	patterns, err := parseFlags(flags, args)
+	if err != nil {
+		return err
+	}
+	return command(ctx, generator.Config{
+		Patterns: patterns,
+		Tags:     strings.FieldsFunc(*tags, func(r rune) bool { return r == ',' || r == ' ' }),
+		Stdout:   os.Stdout,
+		Stderr:   os.Stderr,
+	})
+}
+
+// parseFlags returns the arguments that are not flags, wherever the flags stand.
+func parseFlags(flags *flag.FlagSet, args []string) (rest []string, _ error) {
+	flags.SetOutput(io.Discard)
+	for {
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, usageError(err.Error())
+		}
+		if flags.NArg() == 0 {
+			return rest, nil
+		}
+		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
+	}
+}

@@ -1,0 +1,113 @@
+// Package directive reads //mcp: comments. One table says what may be written.
+package directive
+
+import "slices"
+
+// Spec describes a directive.
+type Spec struct {
+	Name string
+	// On is what the directive's comment documents.
+	On   Target
+	Help string
+	// Argument, if set, describes a value that comes before the options.
+	Argument string
+	// Raw directives take the rest of the line as their argument.
+	Raw     bool
+	Options []OptionSpec
+}
+
+// Target is a kind of declaration.
+type Target string
+
+// The declarations that take directives.
+const (
+	OnMethod Target = "method"
+	OnType   Target = "type"
+)
+
+// OptionSpec describes an option of a directive.
+type OptionSpec struct {
+	Key  string
+	Kind Kind
+	// Example is a value, for help and error messages.
+	Example string
+	Help    string
+}
+
+// Kind is the form of an option's value.
+type Kind int
+
+// The kinds of option.
+const (
+	Flag Kind = iota // no value
+	Bool             // no value, =true or =false
+	Text             // one value, bare or quoted
+	List             // values between commas; repeating the option adds to them
+)
+
+// Table lists every directive.
+var Table = []Spec{
+	{
+		Name: "tool", On: OnMethod,
+		Help: "Makes the method a tool. Its description is the prose of the doc comment.",
+		Options: []OptionSpec{
+			{"name", Text, "get_rates", "The tool's name. The default is the method's, in snake case."},
+			{"title", Text, `"Get rates"`, "A name for people to read."},
+			{"hidden", Flag, "", "The tool's switch starts off."},
+			{"groups", List, "accounts,admin", "Server-wide sets that the tool is in."},
+			{"enables", List, "logout,@accounts", "Tools to switch on when the call succeeds."},
+			{"disables", List, "login", "Tools to switch off when the call succeeds."},
+			{"exclusive", Flag, "", "One such call at a time in a session."},
+			{"readonly", Bool, "", "Hint: the tool changes nothing."},
+			{"destructive", Bool, "", "Hint: the tool may destroy something."},
+			{"idempotent", Bool, "", "Hint: repeating a call has no further effect."},
+			{"openworld", Bool, "", "Hint: the tool deals with the outside world."},
+		},
+	},
+	{
+		Name: "controller", On: OnType,
+		Help: "Sets options for all of the type's tools. A tool's own hold as well.",
+		Options: []OptionSpec{
+			{"prefix", Text, "bank", "Starts each tool's name, followed by _ unless it ends in _, - or a dot."},
+			{"hidden", Flag, "", "Each tool's switch starts off."},
+			{"groups", List, "accounts", "Server-wide sets that each tool is in."},
+		},
+	},
+	{
+		Name: "schema", On: OnType, Raw: true, Argument: `{"type":"string"}`,
+		Help: "States the JSON Schema of a type that encodes itself. Repeat the directive to continue the JSON " +
+			`on another line. The word "derived" instead says that the type's Go definition tells the truth.`,
+	},
+}
+
+// Lookup returns the directive with the given name, or nil.
+func Lookup(name string) *Spec {
+	if i := slices.IndexFunc(Table, func(s Spec) bool { return s.Name == name }); i >= 0 {
+		return &Table[i]
+	}
+	return nil
+}
+
+// Names returns the names of all directives.
+func Names() []string {
+	var names []string
+	for _, spec := range Table {
+		names = append(names, spec.Name)
+	}
+	return names
+}
+
+func (s *Spec) option(key string) *OptionSpec {
+	if i := slices.IndexFunc(s.Options, func(o OptionSpec) bool { return o.Key == key }); i >= 0 {
+		return &s.Options[i]
+	}
+	return nil
+}
+
+func (s *Spec) keys() []string {
+	var keys []string
+	for _, option := range s.Options {
+		keys = append(keys, option.Key)
+	}
+	return keys
+}

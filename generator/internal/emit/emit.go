@@ -1,0 +1,191 @@
+// Package emit writes a package's model as Go.
+package emit
+
+import (
+	"bytes"
+	"fmt"
+	"go/doc"
+	"strings"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/nitrogen/nitrogen/generator/internal/load"
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+)
+
+const wiringPath = load.RuntimePath + "/wiring"
+
+type emitter struct {
+	*jen.File
+	pkg *model.Package
+	// ids holds the constant for each name that the package declares.
+	ids map[string]string
+}
+
+// File returns the generated file of a package.
+func File(pkg *model.Package) ([]byte, error) {
+	e := emitter{jen.NewFilePathName(pkg.Path, pkg.Name), pkg, map[string]string{}}
+	for _, c := range pkg.Constants() {
+		e.ids[c.Value] = c.ID
+	}
+	constraint := "!" + load.Tag
+	if pkg.Constraint != "" {
+		constraint += " && (" + pkg.Constraint + ")"
+	}
+	e.HeaderComment(load.Header + "\n\n//go:build " + constraint)
+	e.importAs(load.RuntimePath, "runtime")
+	e.importAs(wiringPath, "wiring")
+
+	e.Comment("If this does not compile, the runtime is older than the generator.")
+	e.Const().Id("_").Op("=").Qual(wiringPath, "Version1")
+	e.constants()
+	for _, c := range pkg.Controllers {
+		e.controller(c)
+	}
+	e.schemas()
+
+	var source bytes.Buffer
+	if err := e.Render(&source); err != nil {
+		return nil, fmt.Errorf("generating %s: %w", pkg.Path, err)
+	}
+	return source.Bytes(), nil
+}
+
+// importAs imports a package under its name, unless the user's code has taken that.
+func (e emitter) importAs(path, name string) {
+	if _, taken := e.pkg.Identifiers[name]; taken {
+		e.ImportAlias(path, "nitrogen"+name)
+	} else {
+		e.ImportName(path, name)
+	}
+}
+
+func (e emitter) constants() {
+	e.Line().Comment(visibilityTable(e.pkg))
+	e.Const().DefsFunc(func(g *jen.Group) {
+		for t := range e.pkg.Tools() {
+			c := t.Constant()
+			// One line that starts with our own words, so the user's cannot become a directive.
+			g.Comment(strings.TrimSpace(fmt.Sprintf("%s is %s.%s. %s", c.ID, t.Controller.Type, t.Method, new(doc.Package).Synopsis(t.Description))))
+			g.Id(c.ID).Qual(load.RuntimePath, "ToolName").Op("=").Lit(c.Value)
+		}
+	})
+	e.constantBlock("Groups, usable wherever a tool name is.", "ToolName", e.pkg.GroupConstants())
+}
+
+func (e emitter) constantBlock(comment, typeName string, constants []model.Constant) {
+	if len(constants) == 0 {
+		return
+	}
+	e.Line().Comment(comment)
+	e.Const().DefsFunc(func(g *jen.Group) {
+		for _, c := range constants {
+			g.Id(c.ID).Qual(load.RuntimePath, typeName).Op("=").Lit(c.Value)
+		}
+	})
+}
+
+func (e emitter) controller(c *model.Controller) {
+	receiver := c.Type
+	if c.Pointer {
+		receiver = "*" + receiver
+	}
+	var tools []jen.Code
+	for _, t := range c.Tools {
+		tools = append(tools, lines(e.tool(t)...))
+	}
+	var f fields
+	f.add(len(tools) > 0, "Tools", jen.Index().Qual(wiringPath, "Tool").Add(lines(tools...)))
+
+	e.Line().Commentf("%s makes %s a runtime.Controller.", model.ControllerMethod, receiver)
+	e.Func().Params(jen.Id("c").Id(receiver)).Id(model.ControllerMethod).Params().Qual(wiringPath, "Controller").Block(
+		jen.Return(jen.Qual(wiringPath, "Controller").Add(lines(f...))),
+	)
+}
+
+func (e emitter) tool(t *model.Tool) fields {
+	var f fields
+	f.add(true, "Name", e.name(t.Name))
+	f.add(t.Title != "", "Title", jen.Lit(t.Title))
+	f.add(t.Description != "", "Description", text(t.Description))
+	for _, field := range []string{"ReadOnly", "Destructive", "Idempotent", "OpenWorld"} {
+		value, written := t.Hints[strings.ToLower(field)]
+		f.add(written, field, jen.Qual(wiringPath, map[bool]string{true: "Yes", false: "No"}[value]))
+	}
+	f.add(t.Hidden, "Hidden", jen.True())
+	f.add(len(t.Groups) > 0, "Groups", e.names("ToolName", t.Groups))
+	f.add(len(t.Enables) > 0, "Enables", e.names("ToolName", t.Enables))
+	f.add(len(t.Disables) > 0, "Disables", e.names("ToolName", t.Disables))
+	f.add(t.Exclusive, "Exclusive", jen.True())
+	f.add(t.Input != "", "Input", jen.Id(t.InputID()))
+	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
+	f.add(t.Wrapped, "Wrapped", jen.True())
+	f.add(true, "Handler", jen.Qual(wiringPath, adapter(t)).Call(jen.Id("c").Dot(t.Method)))
+	return f
+}
+
+func adapter(t *model.Tool) string {
+	switch {
+	case t.HasInput && t.HasResult:
+		return "Call"
+	case t.HasInput:
+		return "CallNoResult"
+	case t.HasResult:
+		return "CallNoInput"
+	}
+	return "CallBare"
+}
+
+// name spells a name as its constant or, if another package declares it, as a string.
+func (e emitter) name(name string) jen.Code {
+	if id := e.ids[name]; id != "" {
+		return jen.Id(id)
+	}
+	return jen.Lit(name)
+}
+
+func (e emitter) names(typeName string, refs []model.Ref) jen.Code {
+	return jen.Index().Qual(load.RuntimePath, typeName).ValuesFunc(func(g *jen.Group) {
+		for _, ref := range refs {
+			g.Add(e.name(ref.Name))
+		}
+	})
+}
+
+func (e emitter) schemas() {
+	for t := range e.pkg.Tools() {
+		for _, s := range [][2]string{{t.InputID(), t.Input}, {t.OutputID(), t.Output}} {
+			if s[1] != "" {
+				// In JSON these can stand only inside a string, where an escape means the same.
+				raw := strings.NewReplacer("`", `\u0060`, "\uFEFF", `\ufeff`).Replace(s[1])
+				e.Line().Const().Id(s[0]).Op("=").Op("`" + raw + "`")
+			}
+		}
+	}
+}
+
+// fields are the fields of a struct literal, in the order added.
+type fields []jen.Code
+
+func (f *fields) add(wanted bool, name string, value jen.Code) {
+	if wanted {
+		*f = append(*f, jen.Id(name).Op(":").Add(value))
+	}
+}
+
+// lines is a literal's braces with one item on each line.
+func lines(items ...jen.Code) jen.Code {
+	return jen.Custom(jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}, items...)
+}
+
+// text is a string literal that breaks where the text does.
+func text(s string) jen.Code {
+	literal := new(jen.Statement)
+	for line := range strings.Lines(s) {
+		if len(*literal) > 0 {
+			literal.Op("+").Line()
+		}
+		literal.Lit(line)
+	}
+	return literal
+}

@@ -1,0 +1,75 @@
+package model
+
+import (
+	"go/token"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// ControllerMethod is the generated method that makes a type a runtime.Controller.
+const ControllerMethod = "NitrogenController"
+
+// SnakeCase gives a method its default tool name: GetFAQ is get_faq, and
+// ListURLs is list_urls.
+func SnakeCase(method string) string {
+	runes := []rune(method)
+	lowerAt := func(i int) bool { return i < len(runes) && unicode.IsLower(runes[i]) }
+	var name strings.Builder
+	for i, r := range runes {
+		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' {
+			plural := lowerAt(i+1) && runes[i+1] == 's' && !lowerAt(i+2)
+			if !unicode.IsUpper(runes[i-1]) || lowerAt(i+1) && !plural {
+				name.WriteByte('_')
+			}
+		}
+		name.WriteRune(unicode.ToLower(r))
+	}
+	return name.String()
+}
+
+// CamelCase turns an ASCII name into part of an identifier: get_faq is GetFaq.
+func CamelCase(name string) string {
+	var id strings.Builder
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		id.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	return id.String()
+}
+
+// Constant is a constant that the generated file declares.
+type Constant struct {
+	ID, Value string
+	// Pos is the directive that calls for it.
+	Pos token.Position
+}
+
+// Constant returns the tool's own constant.
+func (t *Tool) Constant() Constant { return Constant{"Tool" + CamelCase(t.Name), t.Name, t.Pos} }
+
+// InputID names the constant that holds the tool's input schema.
+func (t *Tool) InputID() string { return "nitrogenInput" + CamelCase(t.Name) }
+
+// OutputID names the constant that holds the tool's output schema.
+func (t *Tool) OutputID() string { return "nitrogenOutput" + CamelCase(t.Name) }
+
+// GroupConstants returns a constant for each group with a tool in the package.
+func (p *Package) GroupConstants() []Constant {
+	var groups []Constant
+	for t := range p.Tools() {
+		for _, group := range t.Groups {
+			groups = append(groups, Constant{"Group" + CamelCase(group.Name), group.Name, group.Pos})
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b Constant) int { return strings.Compare(a.Value, b.Value) })
+	return slices.CompactFunc(groups, func(a, b Constant) bool { return a.Value == b.Value })
+}
+
+// Constants returns every exported constant of the generated file.
+func (p *Package) Constants() []Constant {
+	var constants []Constant
+	for t := range p.Tools() {
+		constants = append(constants, t.Constant())
+	}
+	return append(constants, p.GroupConstants()...)
+}

@@ -1,0 +1,127 @@
+package parse
+
+import (
+	"go/ast"
+	"go/build/constraint"
+	"go/token"
+	"go/types"
+	"slices"
+	"strconv"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/nitrogen/nitrogen/generator/internal/diag"
+	"github.com/nitrogen/nitrogen/generator/internal/load"
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+)
+
+// Package returns the whole model of a root package, and reports its mistakes.
+func Package(program *load.Program, pkg *packages.Package, problems *diag.List) *model.Package {
+	p := readSyntax(program.Fset, pkg.Syntax, problems)
+	m := p.pkg
+	m.Name, m.Path, m.Dir = pkg.Name, pkg.PkgPath, pkg.Dir
+	m.Mentions = p.mentions(pkg)
+	m.Identifiers = p.identifiers(pkg)
+	for _, c := range m.Controllers {
+		signatures{p, program, pkg}.controller(c)
+	}
+
+	excluded := Declarations(program.Fset, program.ParseMarked(pkg.IgnoredFiles))
+	m.Excluded = len(excluded.Controllers) > 0
+	p.reportExcluded(excluded)
+	for t := range Declarations(program.Fset, program.ParseMarked(load.Glob(pkg.Dir, "*_test.go"))).Tools() {
+		problems.Warnf(t.Pos, "tool %q is in a test file and is not generated; move it to an ordinary file", t.Name)
+	}
+	if !m.Excluded {
+		m.Constraint = p.sharedConstraint(pkg)
+	}
+	return m
+}
+
+func (p *parser) reportExcluded(excluded *model.Package) {
+	included := map[string]bool{}
+	for t := range p.pkg.Tools() {
+		included[t.Controller.Type+"."+t.Method] = true
+	}
+	for t := range excluded.Tools() {
+		if !included[t.Controller.Type+"."+t.Method] {
+			p.problems.Warnf(t.Pos, "build constraints exclude tool %q, so it is not generated; pass -tags to include it", t.Name)
+		}
+	}
+}
+
+// sharedConstraint returns the //go:build expression of the files with tools,
+// if they all have the same one. The generated file needs it too.
+func (p *parser) sharedConstraint(pkg *packages.Package) string {
+	constraints := map[*token.File]string{}
+	for _, file := range pkg.Syntax {
+		constraints[p.fset.File(file.Package)] = buildConstraint(file)
+	}
+	first := map[string]*model.Tool{}
+	for t := range p.pkg.Tools() {
+		if expr := constraints[p.fset.File(p.methods[t].Pos())]; first[expr] == nil {
+			first[expr] = t
+		}
+	}
+	for expr, t := range first {
+		if len(first) == 1 {
+			return expr
+		}
+		if expr != "" {
+			p.problems.Warnf(t.Pos, "%s will compile only where %q holds; give such tools a package of their own", load.OutputName, expr)
+		}
+	}
+	return ""
+}
+
+func buildConstraint(file *ast.File) string {
+	for _, group := range file.Comments {
+		for _, comment := range group.List {
+			if comment.Pos() < file.Package && constraint.IsGoBuild(comment.Text) {
+				if expr, err := constraint.Parse(comment.Text); err == nil {
+					return expr.String()
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// identifiers returns the names that a generated declaration would clash with.
+func (p *parser) identifiers(pkg *packages.Package) map[string]token.Position {
+	taken := map[string]token.Position{}
+	if pkg.Types != nil {
+		scope := pkg.Types.Scope()
+		for _, name := range scope.Names() {
+			taken[name] = p.fset.Position(scope.Lookup(name).Pos())
+		}
+	}
+	return taken
+}
+
+// takesToolNames lists the runtime's functions and methods whose string
+// arguments are all tool names.
+var takesToolNames = []string{"EnableTools", "DisableTools", "RevokeTools", "Lockdown", "WithDefaultVisibleTools"}
+
+func (p *parser) mentions(pkg *packages.Package) (refs []model.Ref) {
+	for _, file := range pkg.Syntax {
+		for node := range ast.Preorder(file) {
+			call, ok := node.(*ast.CallExpr)
+			if !ok {
+				continue
+			}
+			callee, ok := typeutil.Callee(pkg.TypesInfo, call).(*types.Func)
+			if !ok || callee.Pkg() == nil || callee.Pkg().Path() != load.RuntimePath || !slices.Contains(takesToolNames, callee.Name()) {
+				continue
+			}
+			for _, arg := range call.Args {
+				if literal, ok := ast.Unparen(arg).(*ast.BasicLit); ok && literal.Kind == token.STRING {
+					name, _ := strconv.Unquote(literal.Value) // the scanner has checked it
+					refs = append(refs, model.Ref{Name: name, Pos: p.fset.Position(literal.Pos())})
+				}
+			}
+		}
+	}
+	return refs
+}

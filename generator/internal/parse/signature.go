@@ -1,0 +1,136 @@
+package parse
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/nitrogen/nitrogen/generator/internal/load"
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+	"github.com/nitrogen/nitrogen/generator/internal/schema"
+)
+
+const (
+	plainContext     = "context.Context"
+	executionContext = "*" + load.RuntimePath + ".ExecutionContext"
+	callToolResult   = "github.com/mark3labs/mcp-go/mcp.CallToolResult"
+)
+
+// signatures checks the methods of a package and gives its tools their schemas.
+type signatures struct {
+	*parser
+	program *load.Program
+	loaded  *packages.Package
+}
+
+func (s signatures) errorf(at token.Pos, format string, args ...any) {
+	s.problems.Errorf(s.fset.Position(at), format, args...)
+}
+
+func (s signatures) controller(c *model.Controller) {
+	object, ok := s.loaded.Types.Scope().Lookup(c.Type).(*types.TypeName)
+	if !ok {
+		s.problems.Errorf(c.Pos, "type %s is not declared in this package; declare it", c.Type)
+		return
+	}
+	if named, ok := object.Type().(*types.Named); ok && named.TypeParams().Len() > 0 {
+		s.problems.Errorf(c.Pos, "controller %s is generic; put its tools on a type with no type parameters", c.Type)
+		return
+	}
+	if own, index, _ := types.LookupFieldOrMethod(object.Type(), true, s.loaded.Types, model.ControllerMethod); own != nil && len(index) == 1 {
+		s.errorf(own.Pos(), "%s.%s clashes with the generated method; rename it", c.Type, model.ControllerMethod)
+	}
+	for _, t := range c.Tools {
+		decl := s.methods[t]
+		method, ok := s.loaded.TypesInfo.Defs[decl.Name].(*types.Func)
+		if !ok || s.reportTypeErrors(decl.Type) {
+			continue
+		}
+		signature := method.Signature()
+		_, pointer := types.Unalias(signature.Recv().Type()).(*types.Pointer)
+		c.Pointer = c.Pointer || pointer
+		s.parameters(t, decl, signature)
+		s.results(t, decl, signature.Results())
+	}
+}
+
+// reportTypeErrors reports the type errors inside node. Those elsewhere are
+// expected: the code names constants that are yet to be generated.
+func (s signatures) reportTypeErrors(node ast.Node) (found bool) {
+	for field := range ast.Preorder(node) {
+		if field, ok := field.(*ast.Field); ok && !schema.Resolved(s.loaded.TypesInfo.TypeOf(field.Type)) {
+			s.errorf(field.Type.Pos(), "%s does not compile; fix that first%s", types.ExprString(field.Type), s.cause(field))
+			found = true
+		}
+	}
+	return found
+}
+
+// cause returns the type error in node or, failing that, in its file's imports.
+func (s signatures) cause(node ast.Node) (cause string) {
+	for _, err := range s.loaded.TypeErrors {
+		if node.Pos() <= err.Pos && err.Pos < node.End() {
+			return " (" + err.Msg + ")"
+		}
+	}
+	for _, imported := range s.loaded.Imports {
+		if len(imported.GoFiles) == 0 && len(imported.Errors) > 0 && (cause == "" || imported.ID < cause) {
+			cause = imported.ID
+		}
+	}
+	if cause != "" {
+		return " (package " + cause + " is missing; run go mod tidy)"
+	}
+	return ""
+}
+
+func (s signatures) parameters(t *model.Tool, decl *ast.FuncDecl, signature *types.Signature) {
+	params := signature.Params()
+	switch {
+	case params.Len() == 0 || !isContext(params.At(0).Type()):
+		s.errorf(decl.Type.Params.Pos(), "%s must take a *runtime.ExecutionContext or a context.Context first", t.Method)
+	case params.Len() > 2 || signature.Variadic():
+		s.errorf(params.At(params.Len()-1).Pos(), "%s takes more than a context and one input; put the arguments in a struct", t.Method)
+	case params.Len() == 2:
+		t.HasInput = true
+		t.Input = s.site(params.At(1)).Input(params.At(1).Type())
+	}
+}
+
+func (s signatures) results(t *model.Tool, decl *ast.FuncDecl, results *types.Tuple) {
+	n := results.Len()
+	if n == 0 || n > 2 || typeName(results.At(n-1).Type()) != "error" {
+		s.errorf(decl.Name.Pos(), "%s must return (T, error) or error", t.Method)
+		return
+	}
+	if t.HasResult = n == 2; !t.HasResult {
+		return
+	}
+	switch result := results.At(0); typeName(result.Type()) {
+	case "string", "*" + callToolResult:
+	case callToolResult:
+		s.errorf(result.Pos(), "%s must return *mcp.CallToolResult, with the *", t.Method)
+	default:
+		t.Output, t.Wrapped = s.site(result).Output(result.Type())
+	}
+}
+
+func (s signatures) site(v *types.Var) schema.Site {
+	return schema.Site{Program: s.program, Package: s.loaded.Types, Pos: s.fset.Position(v.Pos()), Problems: s.problems}
+}
+
+func isContext(t types.Type) bool {
+	name := typeName(t)
+	return name == plainContext || name == executionContext
+}
+
+// typeName spells a type with full import paths and without aliases.
+func typeName(t types.Type) string {
+	t = types.Unalias(t)
+	if pointer, ok := t.(*types.Pointer); ok {
+		return "*" + typeName(pointer.Elem())
+	}
+	return t.String()
+}
