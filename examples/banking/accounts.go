@@ -1,0 +1,92 @@
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+
+	"github.com/nitrogen/nitrogen/runtime"
+)
+
+// pendingTransfer is the transfer that waits for confirm_transfer.
+var pendingTransfer = runtime.NewValue[Transfer]("transfer")
+
+// Accounts holds the tools of a customer who has logged in.
+//
+//mcp:controller hidden
+type Accounts struct{ db Database }
+
+// Balances lists a customer's accounts.
+type Balances struct {
+	Accounts []Account `json:"accounts"`
+}
+
+// ViewBalances lists the customer's accounts.
+//
+//mcp:tool groups=accounts readonly
+func (a *Accounts) ViewBalances(ctx *runtime.ExecutionContext) (Balances, error) {
+	user, err := whoIs(ctx)
+	if err != nil {
+		return Balances{}, err
+	}
+	books, err := a.db.Read(ctx)
+	if err != nil {
+		return Balances{}, err
+	}
+	return Balances{books.AccountsOf(user)}, nil
+}
+
+// TransferInput describes a transfer.
+type TransferInput struct {
+	// From is the customer's account to pay from, such as "demo-checking".
+	From string `json:"from"`
+	// To is the account to pay, such as "demo-savings" or "city-power".
+	To string `json:"to"`
+	// Amount is in cents: 1250 is 12.50.
+	Amount Cents `json:"amount_cents" jsonschema:"minimum=1"`
+}
+
+// InitiateTransfer prepares a transfer, in place of any that is pending.
+// No money moves until confirm_transfer is called.
+//
+//mcp:tool groups=accounts enables=@pending exclusive
+func (a *Accounts) InitiateTransfer(ctx *runtime.ExecutionContext, in TransferInput) (Transfer, error) {
+	user, err := whoIs(ctx)
+	if err != nil {
+		return Transfer{}, err
+	}
+	books, err := a.db.Read(ctx)
+	if err != nil {
+		return Transfer{}, err
+	}
+	transfer := Transfer{ID: rand.Text(), Owner: user, From: in.From, To: in.To, Amount: in.Amount, Status: StatusPending}
+	if err := books.Check(transfer); err != nil {
+		return Transfer{}, err
+	}
+	pendingTransfer.Set(ctx, transfer)
+	return transfer, nil
+}
+
+// TransferRef names a transfer.
+type TransferRef struct {
+	// ID is the transfer's id.
+	ID string `json:"transfer_id"`
+}
+
+// ConfirmTransfer pays the pending transfer.
+//
+//mcp:tool groups=pending disables=@pending destructive idempotent
+func (a *Accounts) ConfirmTransfer(ctx *runtime.ExecutionContext, in TransferRef) (Transfer, error) {
+	transfer, ok := pendingTransfer.Get(ctx)
+	if !ok || transfer.ID != in.ID {
+		return Transfer{}, errors.New("that is not the pending transfer; use the id from the last initiate_transfer")
+	}
+	// A tool that disables itself runs once at a time, and the rival then finds
+	// it gone. A crash could still run it twice, so Pay also goes by the id.
+	var paid Transfer
+	err := a.db.Update(ctx, func(b *Books) (err error) {
+		paid, err = b.Pay(transfer)
+		return err
+	})
+	pendingTransfer.Delete(ctx) // dropped, like the directive's effects, if the call fails
+	return paid, err
+}
