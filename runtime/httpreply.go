@@ -44,7 +44,7 @@ func (w *httpReply) Header() http.Header { return w.w.Header() }
 
 func (w *httpReply) WriteHeader(status int) {
 	header := w.Header()
-	if w.failure != nil && header.Get("Content-Type") != eventStream {
+	if header.Get("Content-Type") != eventStream && w.failure != nil {
 		// mcp-go would send a refusal as 404, which clients read as a lost session.
 		status = w.failure.status
 	}

@@ -38,6 +38,12 @@ type exchange struct {
 	initialized bool
 }
 
+// fail returns the error that makes mcp-go answer with f.
+func (x *exchange) fail(f *failure) error {
+	x.failure = f
+	return server.NewHandlerError(f)
+}
+
 type exchangeKey struct{}
 
 func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
@@ -62,13 +68,13 @@ func newProtocol(s *Server, name, version string) *protocol {
 			// mcp-go runs this again for each round of input, each with its own request.
 			r := *x.request
 			if call.Params.InputResponses != nil {
-				if x.failure = s.resume(ctx, &r); x.failure != nil {
-					return nil, server.NewHandlerError(x.failure)
+				if f := s.resume(ctx, &r); f != nil {
+					return nil, x.fail(f)
 				}
 			}
-			var result *mcp.CallToolResult
-			if result, x.failure = s.call(ctx, &r, x.tool, call.Params.RawArguments); x.failure != nil {
-				return nil, server.NewHandlerError(x.failure)
+			result, f := s.call(ctx, &r, x.tool, call.Params.RawArguments)
+			if f != nil {
+				return nil, x.fail(f)
 			}
 			return result, nil
 		})

@@ -1,0 +1,58 @@
+package mcptest
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"sync"
+	"testing"
+)
+
+// URL is the endpoint of a server on a [Network].
+const URL = "http://localhost/mcp"
+
+// Network is a listener made of pipes. Unlike a socket it works inside a
+// synctest bubble, where a test can wait for quiet and move the clock.
+type Network struct {
+	accepted chan net.Conn
+	closed   chan struct{}
+	once     sync.Once
+}
+
+// NewNetwork returns a listener and a client that reaches it at any address.
+func NewNetwork(t testing.TB) (*Network, *http.Client) {
+	n := &Network{accepted: make(chan net.Conn), closed: make(chan struct{})}
+	over := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return n.Dial() }}
+	t.Cleanup(over.CloseIdleConnections)
+	return n, &http.Client{Transport: over}
+}
+
+// Dial opens a connection.
+func (n *Network) Dial() (net.Conn, error) {
+	near, far := net.Pipe()
+	select {
+	case n.accepted <- far:
+		return near, nil
+	case <-n.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+// Accept implements [net.Listener].
+func (n *Network) Accept() (net.Conn, error) {
+	select {
+	case conn := <-n.accepted:
+		return conn, nil
+	case <-n.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+// Close implements [net.Listener].
+func (n *Network) Close() error {
+	n.once.Do(func() { close(n.closed) })
+	return nil
+}
+
+// Addr implements [net.Listener].
+func (*Network) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 80} }

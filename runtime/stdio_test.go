@@ -1,0 +1,98 @@
+package runtime_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+func callLine(id int, tool string, args mt.Args) string {
+	return mt.Message(mt.Legacy, id, "tools/call", mt.Args{"name": tool, "arguments": args}) + "\n"
+}
+
+func (r *rig) pipeIn(input string) string {
+	var output mt.Log
+	mt.Must(r.t, r.server.ServeStream(r.t.Context(), strings.NewReader(input), &output))
+	return output.String()
+}
+
+func TestStreamFinishesCallsAtEndOfInput(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		slow := r.start().Run(func(ctx execution) error { <-time.After(5 * time.Second); return ctx.Err() })
+		var input strings.Builder
+		for id := range 20 {
+			input.WriteString(callLine(id, "act", slow))
+		}
+		input.WriteString(strings.TrimSpace(callLine(99, "unlock", nil)))
+		lines := strings.Split(r.pipeIn(input.String()), "\n")
+		mt.Contains(t, lines[0], listChanged)
+		mt.Contains(t, lines[1], `"id":99`)
+		mt.Equal(t, "slow calls that succeeded", strings.Count(strings.Join(lines[2:], ""), `"done"`), 20)
+	})
+}
+
+func TestStreamSurvivesBadLines(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		output := r.start().pipeIn("\r\n{nope\n[]\n" + strings.Repeat("x", 5<<20) + "\n" +
+			`{"jsonrpc":"2.0","id":{},"method":"tools/list"}` + "\n" +
+			`{"jsonrpc":"2.0","params":{"requestId":{}},"id":2,"method":"tools/list"}` + "\r\n")
+		lines := strings.Split(strings.TrimSpace(output), "\n")
+		mt.Equal(t, "replies", len(lines), 5)
+		for i, want := range []string{"-32700", "-32700", "larger than 4194304 bytes", "Invalid request id", `"name":"act"`} {
+			mt.Contains(t, lines[i], want)
+		}
+	})
+}
+
+func TestStreamCancellation(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		blocked := r.start().Do(func(ctx execution) { <-ctx.Done() })
+		output := r.pipeIn(callLine(1, "act", blocked) + callLine(1, "act", nil) +
+			mt.Message(mt.Legacy, nil, "notifications/cancelled", mt.Args{"requestId": 1}))
+		mt.Equal(t, "output", output, `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"The request id is already in use."}}`+"\n")
+	})
+}
+
+func TestStreamDrainsWhenItsContextEnds(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.start()
+		ctx, cancel := context.WithCancel(t.Context())
+		c := mt.Pipe(t, func(_ context.Context, in io.Reader, out io.Writer) error { return r.server.ServeStream(ctx, in, out) }, mt.Legacy)
+		var running execution
+		finish := r.hold(c, "act", func(ctx execution) { running = ctx })
+		cancel()
+		synctest.Wait()
+		mt.Must(t, running.Err())
+		mt.Equal(t, "the running call", finish().OK(), true)
+	})
+}
+
+func TestPrintsDoNotReachTheProtocol(t *testing.T) {
+	const child = "NITROGEN_TEST_SERVE_STDIO"
+	if os.Getenv(child) != "" {
+		server, err := runtime.NewServer("test", "1", runtime.WithControllers(mt.Controller{Tools: []wiring.Tool{{
+			Name: "chatty", Handler: wiring.CallBare(func(context.Context) error { _, err := fmt.Println("debugging"); return err }),
+		}}}))
+		mt.Must(t, err)
+		mt.Must(t, server.ServeStdio(t.Context()))
+		mt.Must(t, os.Stdout.Close()) // the test framework's own report is not under test
+		return
+	}
+	command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	var stderr mt.Log
+	command.Env, command.Stdin, command.Stderr = append(os.Environ(), child+"=1"), strings.NewReader(callLine(1, "chatty", nil)), &stderr
+	stdout, err := command.Output()
+	mt.Must(t, err)
+	mt.Equal(t, "stdout", string(stdout), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"OK"}]}}`+"\n")
+	mt.Contains(t, stderr.String(), "debugging")
+}
