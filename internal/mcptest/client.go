@@ -54,7 +54,7 @@ func Dial(t testing.TB, web *http.Client, url, version string, headers map[strin
 		transport.WithHTTPBasicClient(&watched), transport.WithHTTPHeaders(headers), transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
 	}
 	if version == Legacy {
-		httpOptions = append(httpOptions, transport.WithContinuousListening())
+		httpOptions = append(httpOptions, transport.WithContinuousListening()) //nolint:staticcheck // the GET stream is under test
 	}
 	over, err := transport.NewStreamableHTTP(url, httpOptions...)
 	Must(t, err)

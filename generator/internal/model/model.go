@@ -17,7 +17,7 @@ type Package struct {
 	Excluded bool
 	// Controllers are in source order.
 	Controllers []*Controller
-	// Mentions are the tool names that its Go code spells as string literals.
+	// Mentions are the tool names that its Go code spells as constants of its own.
 	Mentions []Ref
 	// Identifiers are the package-level names that the user's code declares.
 	Identifiers map[string]token.Position

@@ -3,10 +3,10 @@ package parse
 import (
 	"go/ast"
 	"go/build/constraint"
+	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
-	"strconv"
 
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/types/typeutil"
@@ -116,9 +116,8 @@ func (p *parser) mentions(pkg *packages.Package) (refs []model.Ref) {
 				continue
 			}
 			for _, arg := range call.Args {
-				if literal, ok := ast.Unparen(arg).(*ast.BasicLit); ok && literal.Kind == token.STRING {
-					name, _ := strconv.Unquote(literal.Value) // the scanner has checked it
-					refs = append(refs, model.Ref{Name: name, Pos: p.fset.Position(literal.Pos())})
+				if value := pkg.TypesInfo.Types[arg].Value; value != nil && value.Kind() == constant.String {
+					refs = append(refs, model.Ref{Name: constant.StringVal(value), Pos: p.fset.Position(arg.Pos())})
 				}
 			}
 		}

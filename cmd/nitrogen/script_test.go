@@ -1,0 +1,118 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"go/format"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
+
+const module = "github.com/nitrogen/nitrogen"
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"nitrogen": main}) }
+
+// hostSource saves each scenario the main function's plumbing.
+const hostSource = `package host
+
+import (
+	"context"
+	"log"
+
+	"` + module + `/runtime"
+)
+
+func Serve(controllers ...runtime.Controller) {
+	srv, err := runtime.NewServer("test", "1", runtime.WithControllers(controllers...))
+	if err == nil {
+		err = srv.ServeStdio(context.Background())
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+`
+
+// TestScripts runs each scenario in a module of its own, example.com/app, which
+// uses this checkout. Besides testscript's commands, a scenario has:
+//
+//	replay FILE [build args]   see replay
+//	edit FILE OLD NEW          replaces text, in which Go's escapes may be used
+func TestScripts(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	mt.Must(t, err)
+	goMod, err := os.ReadFile(filepath.Join(root, "go.mod"))
+	mt.Must(t, err)
+	goSum, err := os.ReadFile(filepath.Join(root, "go.sum"))
+	mt.Must(t, err)
+	names := []string{"GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN"}
+	values, err := exec.CommandContext(t.Context(), "go", append([]string{"env"}, names...)...).Output()
+	mt.Must(t, err)
+
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", UpdateScripts: *update, RequireUniqueNames: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"replay": replay, "edit": edit},
+		Setup: func(env *testscript.Env) error {
+			for i, value := range strings.Split(string(values), "\n")[:len(names)] {
+				env.Setenv(names[i], strings.TrimSpace(value))
+			}
+			env.Setenv("CHECKOUT", root)
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			own := strings.Replace(string(goMod), "module "+module, "module example.com/app", 1) +
+				fmt.Sprintf("\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, root)
+			if extra, err := os.ReadFile(filepath.Join(env.WorkDir, "go.mod")); err == nil {
+				own += string(extra)
+			}
+			return writeFiles(env.WorkDir, map[string]string{"go.mod": own, "go.sum": string(goSum), "host/host.go": hostSource})
+		},
+	})
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	for name, content := range files {
+		name = filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func edit(ts *testscript.TestScript, _ bool, args []string) {
+	if len(args) != 3 {
+		ts.Fatalf("usage: edit FILE OLD NEW")
+	}
+	escapes := strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\ufeff`, "\ufeff")
+	text, old := ts.ReadFile(args[0]), escapes.Replace(args[1])
+	if !strings.Contains(text, old) {
+		ts.Fatalf("%q is not in %s", old, args[0])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, old, escapes.Replace(args[2]))), 0o644))
+}
+
+// checkFormatted fails if gofmt would change a generated file.
+func checkFormatted(ts *testscript.TestScript) {
+	ts.Check(filepath.WalkDir(ts.MkAbs("."), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Name() != "nitrogen_gen.go" {
+			return err
+		}
+		source := ts.ReadFile(path)
+		if formatted, err := format.Source([]byte(source)); err != nil || string(formatted) != source {
+			ts.Fatalf("%s is not formatted: %v", path, err)
+		}
+		return nil
+	}))
+}
