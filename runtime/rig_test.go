@@ -203,8 +203,6 @@ func revoke(tools ...runtime.ToolName) func(execution) {
 
 func reset(ctx execution) { ctx.ResetSession() }
 
-func nothing(execution) {}
-
 func (r *rig) wantNote(c *mt.Client, want string) {
 	r.t.Helper()
 	var got string

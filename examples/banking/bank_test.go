@@ -1,0 +1,87 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+)
+
+const (
+	guestTools    = "get_faq get_public_rates login"
+	customerTools = "get_faq get_public_rates initiate_transfer logout view_balances"
+)
+
+var powerBill = mt.Args{"from": "demo-checking", "to": "city-power", "amount_cents": 8450}
+
+func TestStory(t *testing.T) {
+	eachWay(t, func(t *testing.T, connect connector) {
+		c, stranger := connect(), connect()
+		c.WantTools(guestTools)
+		c.WantRefused("initiate_transfer")
+
+		code, err := exec.CommandContext(t.Context(), binary, "-code").Output()
+		mt.Must(t, err)
+		c.Call("login", mt.Args{"username": "demo", "otp": strings.TrimSpace(string(code))})
+		c.AwaitChange()
+		c.WantTools(customerTools)
+		c.WantRefused("confirm_transfer")
+		stranger.WantTools(guestTools)
+		stranger.WantRefused("view_balances")
+
+		c.WantError("initiate_transfer", mt.Args{"from": "demo2-checking", "to": "demo-savings", "amount_cents": 1}, "not one of your accounts")
+		pending := mt.Args{"transfer_id": c.Call("initiate_transfer", powerBill).Field("transfer_id")}
+		c.AwaitChange()
+		c.WantTools(customerTools + " confirm_transfer")
+		c.WantError("confirm_transfer", mt.Args{"transfer_id": "another"}, "not the pending transfer")
+
+		var paid atomic.Int64
+		var calls sync.WaitGroup
+		for range 5 {
+			calls.Go(func() {
+				if c.Try("confirm_transfer", pending).OK() {
+					paid.Add(1)
+				}
+			})
+		}
+		calls.Wait()
+		mt.Equal(t, "payments", paid.Load(), 1)
+		c.AwaitChange()
+		mt.Contains(t, c.Call("view_balances", nil).Text, `"balance_cents":241550`)
+
+		c.Call("logout", nil)
+		c.AwaitChange()
+		c.WantTools(guestTools)
+		mt.Equal(t, "spare notifications", len(c.Changes())+len(stranger.Changes()), 0)
+	})
+}
+
+func TestPayingTwicePaysOnce(t *testing.T) {
+	books := openingBooks()
+	for range 2 {
+		_, err := books.Pay(Transfer{ID: "1", Owner: "demo", From: "demo-checking", To: "city-power", Amount: 100})
+		mt.Must(t, err)
+	}
+	mt.Equal(t, "balance", books.account("city-power").Balance, 100)
+}
+
+func TestWrongCodesAreCountedPerUser(t *testing.T) {
+	bank := startBank(t)
+	connect := func() *mt.Client { return mt.Dial(t, web(t), bank.url, mt.Legacy, nil) }
+	stale, err := currentCode("demo", time.Now().Add(-time.Hour))
+	mt.Must(t, err)
+	wrong := mt.Args{"username": "demo", "otp": stale}
+	for range maxWrongCodes - 1 {
+		connect().WantError("login", wrong, "wrong username or code")
+	}
+	c := connect()
+	c.WantError("login", wrong, "too many wrong codes")
+	c.AwaitChange()
+	c.WantTools("get_faq get_public_rates")
+	connect().WantError("login", credentials(t, "demo"), "too many wrong codes")
+	connect().Call("login", credentials(t, "demo2"))
+}
