@@ -26,17 +26,20 @@ type Controller interface {
 
 const noArguments = `{"type":"object","properties":{},"additionalProperties":false}`
 
-// catalog holds a server's tools. It does not change after NewServer.
+// catalog holds a server's tools. It never changes once it is built.
 type catalog struct {
 	tools  []*tool // by name, the order in which they are listed
 	byName map[ToolName]*tool
 	groups map[ToolName][]ToolName
+	// conditional holds the tools that have a when= method.
+	conditional []*tool
 }
 
 type tool struct {
 	wiring.Tool
 	// declared are the changes that a successful call makes before its handler's.
 	declared []change
+	when     *condition
 	// definition is the tool's entry in tools/list.
 	definition    []byte
 	input, output *schema.Schema
@@ -51,13 +54,17 @@ func newCatalog(cfg *config) (*catalog, error) {
 			errs = append(errs, fmt.Errorf("controller %d (%T) is nil", i+1, controller))
 			continue
 		}
+		conditions := map[string]*condition{}
 		for _, spec := range controller.NitrogenController().Tools {
 			if owner, taken := owners[spec.Name]; taken {
 				errs = append(errs, fmt.Errorf("tool %q is declared by both %T and %T", spec.Name, owner, controller))
 				continue
 			}
 			owners[spec.Name] = controller
-			c.add(&tool{Tool: spec})
+			if spec.When.Check != nil && conditions[spec.When.Name] == nil {
+				conditions[spec.When.Name] = &condition{spec.When}
+			}
+			c.add(&tool{Tool: spec, when: conditions[spec.When.Name]})
 		}
 	}
 	slices.SortFunc(c.tools, func(a, b *tool) int { return cmp.Compare(a.Name, b.Name) })
@@ -75,6 +82,9 @@ func newCatalog(cfg *config) (*catalog, error) {
 func (c *catalog) add(t *tool) {
 	c.tools = append(c.tools, t)
 	c.byName[t.Name] = t
+	if t.when != nil {
+		c.conditional = append(c.conditional, t)
+	}
 	for _, group := range t.Groups {
 		c.groups[group] = append(c.groups[group], t.Name)
 	}
@@ -137,9 +147,9 @@ func (c *catalog) expand(names []ToolName) (tools []ToolName, err error) {
 // revocable is expand for a revocation, which keeps the groups' own names so
 // that it covers tools that join them in a later release.
 func (c *catalog) revocable(names []ToolName) ([]ToolName, error) {
-	tools, err := c.expand(names)
+	tools, err := c.expand(slices.DeleteFunc(slices.Clone(names), func(name ToolName) bool { return name == AllTools }))
 	for _, name := range names {
-		if c.groups[name] != nil {
+		if c.groups[name] != nil || name == AllTools {
 			tools = append(tools, name)
 		}
 	}
@@ -176,6 +186,18 @@ func (c *catalog) list(f facts) []byte {
 func (c *catalog) differ(a, b facts) bool {
 	return slices.ContainsFunc(c.tools, func(t *tool) bool { return a.visible(t) != b.visible(t) })
 }
+
+// flipped returns the tools that are revoked in one of two states but not the other.
+func (c *catalog) flipped(a, b *state, revoked func(*state, *tool) bool) (names []ToolName) {
+	for _, t := range c.tools {
+		if revoked(a, t) != revoked(b, t) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func (t *tool) readOnly() bool { return t.ReadOnly == wiring.Yes }
 
 func (t *tool) encode() (err error) {
 	t.Input = cmp.Or(t.Input, noArguments)

@@ -11,26 +11,37 @@ import (
 type change struct {
 	kind  changeKind
 	tools []ToolName
-	// name and value belong to a session value; a nil value deletes it.
-	name  string
+	// names are the roles, or the one session value, that the change is about.
+	names []string
+	// value is the session value; nil deletes it.
 	value json.RawMessage
 }
 
+// changeKind is also the Reason of the change's audit event.
 type changeKind string
 
 const (
-	changeEnable   changeKind = "enable"
-	changeValue    changeKind = "value"
-	changeDisable  changeKind = "disable"
-	changeReset    changeKind = "reset"
-	changeRevoke   changeKind = "revoke"
-	changeLockdown changeKind = "lockdown"
+	changeEnable        changeKind = "enable"
+	changeRoles         changeKind = "grant roles"
+	changeValue         changeKind = "value"
+	changeRestore       changeKind = "restore"
+	changeRestoreCaller changeKind = "restore for all sessions"
+
+	changeDisable      changeKind = "disable"
+	changeReset        changeKind = "reset"
+	changeRevoke       changeKind = "revoke"
+	changeRevokeCaller changeKind = "revoke for all sessions"
+	changeLockdown     changeKind = "lockdown"
 )
 
 // grants reports whether the change needs a call that succeeded in time.
 // Every other change is a removal, and is kept whatever happens.
 func (c change) grants() bool {
-	return c.kind == changeEnable || c.kind == changeValue
+	return c.kind != changeDisable && c.kind != changeReset && !c.revokes()
+}
+
+func (c change) revokes() bool {
+	return c.kind == changeRevoke || c.kind == changeRevokeCaller || c.kind == changeLockdown
 }
 
 func (c change) apply(s *state) {
@@ -40,11 +51,13 @@ func (c change) apply(s *state) {
 		for _, name := range c.tools {
 			put(&session.Switches, name, c.kind == changeEnable)
 		}
+	case changeRoles:
+		session.Roles.add(c.names)
 	case changeValue:
 		if c.value == nil {
-			delete(session.Values, c.name)
+			delete(session.Values, c.names[0])
 		} else {
-			put(&session.Values, c.name, c.value)
+			put(&session.Values, c.names[0], c.value)
 		}
 	case changeReset:
 		*session = sessionRecord{
@@ -53,6 +66,17 @@ func (c change) apply(s *state) {
 		}
 	case changeRevoke:
 		session.Revoked.add(c.tools)
+	case changeRevokeCaller:
+		s.caller.Revoked.add(c.tools)
+	case changeRestoreCaller:
+		maps.DeleteFunc(s.caller.Revoked, c.lifts)
+	case changeRestore:
+		maps.DeleteFunc(session.Revoked, c.lifts)
+		if session.Locked = session.Locked && !c.lifts(AllTools, true); session.Locked {
+			session.Kept.add(c.tools)
+		} else {
+			session.Kept = nil
+		}
 	case changeLockdown:
 		if session.Locked {
 			maps.DeleteFunc(session.Kept, func(name ToolName, _ bool) bool { return !slices.Contains(c.tools, name) })
@@ -63,19 +87,27 @@ func (c change) apply(s *state) {
 	}
 }
 
+func (c change) lifts(name ToolName, _ bool) bool {
+	return slices.Contains(c.tools, name) || slices.Contains(c.tools, AllTools)
+}
+
 func removals(changes []change) []change {
 	return slices.DeleteFunc(slices.Clone(changes), change.grants)
 }
 
 // advance returns the state that follows s when the changes are applied in order.
 func (s *state) advance(changes []change, tools []*tool) *state {
-	next := s.clone()
 	if len(changes) == 0 {
-		return next
+		return s
 	}
+	next := s.clone()
 	next.session.Revision++
 	for _, c := range changes {
 		c.apply(next)
+	}
+	if !s.exists() {
+		next.session = s.session // only the caller's record is left to change
+		return next
 	}
 	if next.session.ResetAt == next.session.Revision {
 		return next // the reset alone makes every running call late

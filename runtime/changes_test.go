@@ -268,14 +268,17 @@ func TestUnknownNameFailsTheCall(t *testing.T) {
 	})
 }
 
-func TestChangeAfterTheHandlerReturnedIsLogged(t *testing.T) {
+func TestOnlyRemovalsCountAfterTheCall(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		c := r.start().connect()
 		var kept execution
 		c.Call("act", r.Do(func(ctx execution) { kept = ctx }))
 		kept.EnableTools("secret")
 		c.WantTools(guestTools)
-		mt.Contains(t, r.log.String(), "the handler has already returned")
+		mt.Contains(t, r.log.String(), "grant ignored: the call is already over")
+		kept.DisableTools("public")
+		r.wantChanges(c, 1)
+		c.WantTools("act alone once unlock")
 	})
 }
 

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"time"
-
-	"github.com/mark3labs/mcp-go/mcp"
 )
 
 const (
@@ -93,12 +91,4 @@ func (s *Server) tryClaim(ctx context.Context, key Key, owner string) (bool, err
 	ctx, cancel := storeContext(ctx)
 	defer cancel()
 	return s.store.Claim(ctx, key, owner, claimTTL)
-}
-
-// unclaimed answers a call that did not get the claim.
-func (s *Server) unclaimed(err error) (*mcp.CallToolResult, *failure) {
-	if errors.Is(err, errBusy) {
-		return toolError("The session is busy with another call, so this one was not run. Try again when that has finished."), nil
-	}
-	return nil, s.storeFailure(err)
 }

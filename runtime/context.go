@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -28,37 +29,59 @@ func FromContext(ctx context.Context) *ExecutionContext {
 	return e
 }
 
+// Caller returns who made the request, or nil for a guest. Do not change it.
+func (e *ExecutionContext) Caller() *Caller { return e.call.request.who }
+
+// Session returns the name by which operators know the session, or "" if the
+// request has none.
+func (e *ExecutionContext) Session() SessionRef { return e.call.request.key.ref() }
+
 // EnableTools switches tools on if the call succeeds. It never lifts a
 // revocation or a requirement.
 func (e *ExecutionContext) EnableTools(names ...ToolName) {
-	tools, err := e.call.server.catalog.expand(names)
-	e.call.record(change{kind: changeEnable, tools: tools}, err)
+	tools, err := e.call.request.catalog.expand(names)
+	e.record(change{kind: changeEnable, tools: tools}, err)
 }
 
 // DisableTools switches tools off, even if the call fails.
 func (e *ExecutionContext) DisableTools(names ...ToolName) {
-	tools, err := e.call.server.catalog.expand(names)
-	e.call.record(change{kind: changeDisable, tools: tools}, err)
+	tools, err := e.call.request.catalog.expand(names)
+	e.record(change{kind: changeDisable, tools: tools}, err)
+}
+
+// GrantRoles gives the session roles if the call succeeds. They count for roles=
+// beside those of the caller's credentials, until the session is reset.
+func (e *ExecutionContext) GrantRoles(roles ...string) {
+	e.record(change{kind: changeRoles, names: slices.Clone(roles)}, nil)
 }
 
 // ResetSession returns the session to how it started, even if the call fails.
 // Revocations stay.
-func (e *ExecutionContext) ResetSession() {
-	e.call.record(change{kind: changeReset}, nil)
-}
+func (e *ExecutionContext) ResetSession() { e.record(change{kind: changeReset}, nil) }
 
 // RevokeTools takes tools from the session at once and for good: nothing in
 // the session brings them back.
 func (e *ExecutionContext) RevokeTools(names ...ToolName) {
-	tools, err := e.call.server.catalog.revocable(names)
-	e.call.revoke(e.ctx, change{kind: changeRevoke, tools: tools}, err)
+	tools, err := e.call.request.catalog.revocable(names)
+	e.record(change{kind: changeRevoke, tools: tools}, err)
+}
+
+// RevokeForCaller is RevokeTools for every session of the caller's identity,
+// future ones too. For a guest it revokes for the session, and fails the call.
+func (e *ExecutionContext) RevokeForCaller(names ...ToolName) {
+	tools, err := e.call.request.catalog.revocable(names)
+	if e.Caller() == nil {
+		e.record(change{kind: changeRevoke, tools: tools}, errors.New("the request has no verified caller to revoke for"))
+	} else {
+		e.record(change{kind: changeRevokeCaller, tools: tools}, err)
+	}
 }
 
 // Lockdown revokes every tool but those named, including tools that a later
 // release adds. It does not switch on the ones it keeps.
 func (e *ExecutionContext) Lockdown(keep ...ToolName) {
-	tools, err := e.call.server.catalog.expand(keep)
-	e.call.revoke(e.ctx, change{kind: changeLockdown, tools: tools}, err)
+	tools, err := e.call.request.catalog.expand(keep)
+	e.record(change{kind: changeLockdown, tools: tools}, err)
 }
 
 // Deadline implements [context.Context].
@@ -80,43 +103,36 @@ func (e *ExecutionContext) Value(key any) any {
 
 var errNoSession = errors.New("the request has no session to change")
 
-// record queues a change for the commit; err, if any, fails the call.
-func (c *call) record(ch change, err error) {
+// record takes a change. An error fails the call, but the change is still taken,
+// so that one misspelt name does not void a removal.
+func (e *ExecutionContext) record(ch change, err error) {
+	c := e.call
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.accepts(ch, err) {
-		c.changes = append(c.changes, ch)
-	}
-}
-
-// revoke stores a change at once. If the store fails, the commit tries again.
-func (c *call) revoke(ctx context.Context, ch change, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.accepts(ch, err) {
-		return
-	}
-	if err := c.write(ctx, []change{ch}, false); err != nil {
-		c.server.log.Error("revocation not stored yet", "tool", c.tool.Name, "error", err)
-		c.changes = append(c.changes, ch)
-	}
-}
-
-// accepts reports whether the call can take a change. A change that came with
-// an error is still taken, so that one misspelt name does not void a removal.
-func (c *call) accepts(ch change, err error) bool {
-	if c.returned {
-		c.server.log.Error("session change ignored: the handler has already returned", "tool", c.tool.Name, "change", ch.kind)
-		return false
-	}
-	if !c.request.hasSession() {
-		c.fault(errNoSession)
-		return false
-	}
 	if err != nil {
 		c.fault(fmt.Errorf("%s: %w", ch.kind, err))
 	}
-	return true
+	switch {
+	case c.readOnly:
+		c.fault(errReadOnly)
+	case !c.request.hasSession() && ch.kind != changeRevokeCaller:
+		c.fault(errNoSession)
+	case c.returned && ch.grants():
+		c.server.log.Error("grant ignored: the call is already over", "tool", c.tool.Name, "change", ch.kind)
+	case c.returned:
+		// A removal counts even from a handler that outlasted its timeout.
+		err := c.write(e.ctx, []change{ch}, true)
+		if c.visibleChanged = false; err != nil {
+			c.server.log.Error("late removal not stored", "tool", c.tool.Name, "error", err)
+		}
+	case ch.revokes():
+		if err := c.write(e.ctx, []change{ch}, false); err != nil {
+			c.server.log.Error("revocation not stored yet; the commit will try again", "tool", c.tool.Name, "error", err)
+			c.changes = append(c.changes, ch)
+		}
+	default:
+		c.changes = append(c.changes, ch)
+	}
 }
 
 // fault fails the call for a mistake in its handler.

@@ -17,8 +17,9 @@ import (
 const (
 	maxMessageBytes = 4 << 20
 	// transferTimeout bounds the reading of a body and each write of a reply.
-	transferTimeout = 30 * time.Second
-	sessionIDHeader = "Mcp-Session-Id"
+	transferTimeout      = 30 * time.Second
+	sessionIDHeader      = "Mcp-Session-Id"
+	resourceMetadataPath = "/.well-known/oauth-protected-resource"
 )
 
 // ListenAndServe is [Server.Serve] on a TCP address.
@@ -35,6 +36,14 @@ func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", s.Handler())
+	mux.Handle("GET /readyz", s.ReadyHandler())
+	for _, a := range s.authenticators {
+		if metadata, ok := a.(http.Handler); ok {
+			mux.Handle(resourceMetadataPath, metadata)
+			mux.Handle(resourceMetadataPath+"/", metadata)
+			break
+		}
+	}
 	web := &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: 10 * time.Second,
@@ -82,6 +91,10 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) routeHTTP(w *httpReply, r *http.Request) *failure {
+	var err error
+	if w.caller, err = s.authenticate(r); err != nil {
+		return s.unauthorized(r.Context(), w.Header(), err)
+	}
 	// mcp-go rejects a message whose _meta disagrees with this header.
 	modern := mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion))
 	allowed := "GET, POST, DELETE"
@@ -99,23 +112,14 @@ func (s *Server) routeHTTP(w *httpReply, r *http.Request) *failure {
 	return &failure{http.StatusMethodNotAllowed, 0, "Method not allowed."}
 }
 
-// identify finds the keys of a request's session. id is its Mcp-Session-Id, if any.
-func (s *Server) identify(into *request, r *http.Request, id string) *failure {
-	if id != "" {
-		into.protocolKey = Key{Session: digest("id", id)}
-		into.key = into.protocolKey
-	}
-	if s.sessionHeader == "" {
-		return nil
-	}
+// identify finds the session of a request. id is its Mcp-Session-Id, if any.
+func (s *Server) identify(w *httpReply, r *http.Request, id string) *failure {
 	names := r.Header.Values(s.sessionHeader)
 	if len(names) > 1 {
 		// A gateway that appends its value must not lose to one the client sent.
 		return &failure{http.StatusBadRequest, mcp.INVALID_REQUEST, "The " + s.sessionHeader + " header is repeated."}
 	}
-	if len(names) == 1 && names[0] != "" {
-		into.key = Key{Session: digest("header", names[0])}
-	}
+	w.request = s.newRequest(w.caller, id, r.Header.Get(s.sessionHeader))
 	return nil
 }
 
@@ -141,16 +145,19 @@ func (s *Server) post(w *httpReply, r *http.Request, modern bool) *failure {
 	}
 	id, missing := "", s.failNeedsSession
 	if !modern {
-		w.peer = w
 		id, missing = r.Header.Get(sessionIDHeader), func() *failure { return failMissingSession }
 	}
-	if f := s.identify(w.request, r, id); f != nil {
+	if f := s.identify(w, r, id); f != nil {
 		return f
+	}
+	if !modern {
+		w.peer = w
 	}
 	if s.needsSessions && !w.hasSession() {
 		return missing()
 	}
-	if f := s.resume(ctx, w.request); f != nil {
+	defer s.refund(ctx, w.request)
+	if f := s.resume(ctx, w.request, &message); f != nil {
 		return f
 	}
 
@@ -170,7 +177,7 @@ func (s *Server) post(w *httpReply, r *http.Request, modern bool) *failure {
 // initialize mints a protocol session, and keeps it if mcp-go accepts the message.
 func (s *Server) initialize(ctx context.Context, w *httpReply, r *http.Request, body []byte) *failure {
 	w.minted = rand.Text()
-	if f := s.identify(w.request, r, w.minted); f != nil {
+	if f := s.identify(w, r, w.minted); f != nil {
 		return f
 	}
 	var err error
@@ -204,13 +211,13 @@ func (s *Server) resumeLegacy(ctx context.Context, w *httpReply, r *http.Request
 	if version := r.Header.Get(mcp.HeaderProtocolVersion); version != "" && !mcp.IsValidProtocolVersion(version) {
 		return &failure{http.StatusBadRequest, 0, "Unsupported protocol version."}
 	}
-	if f := s.identify(w.request, r, r.Header.Get(sessionIDHeader)); f != nil {
+	if f := s.identify(w, r, r.Header.Get(sessionIDHeader)); f != nil {
 		return f
 	}
 	if !w.hasSession() {
 		return failMissingSession
 	}
-	return s.resume(ctx, w.request)
+	return s.reread(ctx, w.request)
 }
 
 func (s *Server) get(w *httpReply, r *http.Request) *failure {
@@ -250,9 +257,9 @@ func (s *Server) delete(w *httpReply, r *http.Request) *failure {
 		return f
 	}
 	// The id goes last, so that a client can repeat a DELETE that failed halfway.
-	_, err := s.end(ctx, w.key, w.client())
-	if err == nil && w.named() && w.protocolKey.Session != "" {
-		_, err = s.end(ctx, w.protocolKey, w.client())
+	_, err := s.end(ctx, w.key, w.client)
+	if err == nil && w.named && w.protocolKey.Session != "" {
+		_, err = s.end(ctx, w.protocolKey, w.client)
 	}
 	if err != nil {
 		return s.storeFailure(err)

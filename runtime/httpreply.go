@@ -22,6 +22,7 @@ type httpReply struct {
 	// connection ends when the client has gone.
 	connection context.Context
 	id         mcp.RequestId
+	caller     *Caller
 	// minted is the session id to send if initialize succeeds.
 	minted string
 
@@ -32,7 +33,7 @@ type httpReply struct {
 
 func newHTTPReply(s *Server, w http.ResponseWriter, r *http.Request) *httpReply {
 	return &httpReply{
-		exchange: &exchange{request: &request{}},
+		exchange: &exchange{},
 		server:   s, w: w, control: http.NewResponseController(w), connection: r.Context(),
 	}
 }

@@ -6,28 +6,39 @@ import (
 	"sync"
 )
 
-// event tells the streams of a session, on every server, that its list changed.
+// event is news for the streams, on every server, of a session, of a caller or
+// of everyone.
 type event struct {
 	Key Key `json:"key"`
+	// Changed says that their list has changed.
+	Changed bool `json:"changed,omitempty"`
 	// Told is the client that got the notification with its reply.
 	Told string `json:"told,omitempty"`
 	// SessionID is the ID of the session's record.
 	SessionID string `json:"id,omitempty"`
 	Ended     bool   `json:"ended,omitempty"`
+	// Flipped are tools whose revocation came or went. Only each stream can tell
+	// if that changes its list. Those of the session Except hear of it another way.
+	Flipped []ToolName `json:"flipped,omitempty"`
+	Except  Key        `json:"except,omitzero"`
 }
 
-func (e *event) encode() []byte {
-	if e == nil {
+// events are published together.
+type events []event
+
+func (all events) encode() []byte {
+	if len(all) == 0 {
 		return nil
 	}
-	data, _ := json.Marshal(e) // strings and booleans always encode
+	data, _ := json.Marshal(all) // strings and booleans always encode
 	return data
 }
 
 // hub passes the store's events to this server's open streams.
 type hub struct {
-	// watchMu is apart from mu because the store may deliver during Watch or stop.
-	watchMu      sync.Mutex
+	// watching is a lock, apart from mu because the store may deliver during
+	// Watch or stop. It is a channel so that waiting for it can time out.
+	watching     chan struct{}
 	stopWatching func()
 	closed       chan struct{}
 
@@ -35,12 +46,18 @@ type hub struct {
 	byKey map[Key]map[*stream]struct{}
 }
 
+func newHub() *hub { return &hub{watching: make(chan struct{}, 1), closed: make(chan struct{})} }
+
 // watch subscribes to the store's events unless the hub already has.
 func (h *hub) watch(ctx context.Context, store Store) (err error) {
 	ctx, cancel := storeContext(ctx)
 	defer cancel()
-	h.watchMu.Lock()
-	defer h.watchMu.Unlock()
+	select {
+	case h.watching <- struct{}{}:
+		defer func() { <-h.watching }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	if h.stopWatching == nil {
 		h.stopWatching, err = store.Watch(ctx, h.deliver)
 	}
@@ -48,8 +65,8 @@ func (h *hub) watch(ctx context.Context, store Store) (err error) {
 }
 
 func (h *hub) close() {
-	h.watchMu.Lock()
-	defer h.watchMu.Unlock()
+	h.watching <- struct{}{}
+	defer func() { <-h.watching }()
 	select {
 	case <-h.closed:
 		return
@@ -65,7 +82,7 @@ func (h *hub) close() {
 func (h *hub) add(st *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, key := range st.keys() {
+	for _, key := range st.keys {
 		if h.byKey[key] == nil {
 			put(&h.byKey, key, map[*stream]struct{}{})
 		}
@@ -76,10 +93,13 @@ func (h *hub) add(st *stream) {
 func (h *hub) remove(st *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, key := range st.keys() {
+	for _, key := range st.keys {
 		if delete(h.byKey[key], st); len(h.byKey[key]) == 0 {
 			delete(h.byKey, key)
 		}
+	}
+	if len(h.byKey) == 0 {
+		h.byKey = nil // a map keeps the room of its largest size
 	}
 }
 
@@ -90,21 +110,17 @@ func (h *hub) deliver(data []byte) {
 	if len(h.byKey) == 0 {
 		return
 	}
-	e := new(event)
-	if json.Unmarshal(data, e) != nil {
-		// Events were lost, or this one cannot be read: any list may be stale.
-		for _, streams := range h.byKey {
-			for st := range streams {
-				st.markStale()
-			}
+	var all events
+	if json.Unmarshal(data, &all) != nil {
+		// Events were lost, or these cannot be read: any list may be stale.
+		for st := range h.byKey[everyoneKey] {
+			st.markStale()
 		}
 		return
 	}
-	for st := range h.byKey[e.Key] {
-		select {
-		case st.events <- e:
-		default:
-			st.markStale()
+	for i := range all {
+		for st := range h.byKey[all[i].Key] {
+			st.offer(&all[i])
 		}
 	}
 }

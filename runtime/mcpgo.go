@@ -55,7 +55,7 @@ func newProtocol(s *Server, name, version string) *protocol {
 	})
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 		x := exchangeFrom(ctx)
-		result.Tools, x.list = []mcp.Tool{}, s.catalog.list(facts{x.state})
+		result.Tools, x.list = []mcp.Tool{}, x.catalog.list(x.facts)
 	})
 	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, call *mcp.CallToolRequest) {
 		exchangeFrom(ctx).tool, call.Params.Name = call.Params.Name, dispatcherTool
@@ -67,8 +67,10 @@ func newProtocol(s *Server, name, version string) *protocol {
 			x := exchangeFrom(ctx)
 			// mcp-go runs this again for each round of input, each with its own request.
 			r := *x.request
-			if call.Params.InputResponses != nil {
-				if f := s.resume(ctx, &r); f != nil {
+			x.prepaid = nil
+			defer s.refund(ctx, &r)
+			if call.Params.InputResponses != nil && r.peer != nil {
+				if f := s.reread(ctx, &r); f != nil {
 					return nil, x.fail(f)
 				}
 			}
@@ -87,6 +89,7 @@ type envelope struct {
 	ID     mcp.RequestId `json:"id"`
 	Method mcp.MCPMethod `json:"method"`
 	Params struct {
+		Name ToolName `json:"name"`
 		Meta struct {
 			Version string `json:"io.modelcontextprotocol/protocolVersion"`
 		} `json:"_meta"`
@@ -102,6 +105,14 @@ type envelope struct {
 func peek(message []byte) (e envelope) {
 	_ = json.Unmarshal(message, &e)
 	return e
+}
+
+// calls returns the name of the tool that the message calls, if it does.
+func (e *envelope) calls() ToolName {
+	if e.Method != mcp.MethodToolsCall {
+		return ""
+	}
+	return e.Params.Name
 }
 
 func (e *envelope) listensForTools() bool {

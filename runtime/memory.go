@@ -8,7 +8,11 @@ import (
 	"time"
 )
 
-const defaultMaxSessions = 200_000
+const (
+	defaultMaxSessions = 200_000
+	// ratesPerSession sizes the store's room for rate counters.
+	ratesPerSession = 4
+)
 
 // NewMemoryStore returns a [Store] for one process that holds at most
 // maxSessions sessions. When full it drops the least recently used session that
@@ -35,6 +39,7 @@ type memoryStore struct {
 	disposable, kept list.List
 	callers          map[string][]byte
 	claims           map[Key]memoryClaim
+	rates            memoryRates
 	watchers         map[*func([]byte)]struct{}
 }
 
@@ -51,19 +56,22 @@ type memoryClaim struct {
 	expires time.Time
 }
 
-func (m *memoryStore) Load(_ context.Context, ttl time.Duration, keys ...Key) ([]Records, error) {
+func (m *memoryStore) Load(_ context.Context, r Read) (loaded Loaded, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	found := make([]Records, len(keys))
-	for i, key := range keys {
+	loaded.Records = make([]Records, len(r.Keys))
+	for i, key := range r.Keys {
 		var s *memorySession
-		if found[i], s = m.find(key, now); s != nil && ttl > 0 {
-			s.expires = now.Add(ttl)
+		if loaded.Records[i], s = m.find(key, now); s != nil && r.TTL > 0 {
+			s.expires = now.Add(r.TTL)
 			s.queue.MoveToBack(s.place)
 		}
 	}
-	return found, nil
+	if r.Spend != nil {
+		loaded.RetryAfter, err = m.rates.spend(r.Spend, now, ratesPerSession*m.maxSessions)
+	}
+	return loaded, err
 }
 
 func (m *memoryStore) Swap(_ context.Context, u Update) (Records, bool, error) {
@@ -94,12 +102,25 @@ func (m *memoryStore) Swap(_ context.Context, u Update) (Records, bool, error) {
 		m.callers[u.Key.Caller] = u.New.Caller
 	}
 	if u.Event != nil {
-		for deliver := range m.watchers {
-			(*deliver)(u.Event)
-		}
+		m.publish(u.Event)
 	}
 	return Records{}, true, nil
 }
+
+func (m *memoryStore) Publish(_ context.Context, event []byte) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.publish(event)
+	return nil
+}
+
+func (m *memoryStore) publish(event []byte) {
+	for deliver := range m.watchers {
+		(*deliver)(event)
+	}
+}
+
+func (*memoryStore) Ping(context.Context) error { return nil }
 
 func (m *memoryStore) find(key Key, now time.Time) (Records, *memorySession) {
 	records := Records{Caller: m.callers[key.Caller]}

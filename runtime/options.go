@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -14,16 +15,20 @@ import (
 type Option func(*config) error
 
 type config struct {
-	controllers     []Controller
-	narrowed        bool
-	defaultVisible  []ToolName
-	store           Store
-	ttl             time.Duration
-	sessionHeader   string
-	withoutSessions bool
-	allowedOrigins  []string
-	allowedHosts    []string
-	log             *slog.Logger
+	controllers      []Controller
+	narrowed         bool
+	defaultVisible   []ToolName
+	store            Store
+	ttl              time.Duration
+	sessionHeader    string
+	sessionPerCaller bool
+	withoutSessions  bool
+	authenticators   []Authenticator
+	guests           bool
+	auditHooks       []AuditHook
+	allowedOrigins   []string
+	allowedHosts     []string
+	log              *slog.Logger
 }
 
 // WithControllers adds the tools of each controller.
@@ -78,6 +83,48 @@ func WithSessionHeader(name string) Option {
 			return fmt.Errorf("WithSessionHeader: %q is not a header name outside MCP's own; try X-Session-Id", name)
 		}
 		c.sessionHeader = name
+		return nil
+	}
+}
+
+// WithSessionPerCaller gives each verified identity and client one session, in
+// both protocol eras. All of that caller's conversations then share its state.
+func WithSessionPerCaller() Option {
+	return func(c *config) error {
+		c.sessionPerCaller = true
+		return nil
+	}
+}
+
+// WithAuthenticator makes HTTP requests prove who they come from. Of several
+// authenticators, the first that verifies the request wins.
+func WithAuthenticator(authenticators ...Authenticator) Option {
+	return func(c *config) error {
+		if len(authenticators) == 0 || slices.Contains(authenticators, nil) {
+			return errors.New("WithAuthenticator: an authenticator is missing")
+		}
+		c.authenticators = append(c.authenticators, authenticators...)
+		return nil
+	}
+}
+
+// WithGuests also serves requests that have no credentials at all. Bad
+// credentials still get 401.
+func WithGuests() Option {
+	return func(c *config) error {
+		c.guests = true
+		return nil
+	}
+}
+
+// WithAudit sends audit events to the hooks instead of the log. To have both,
+// pass [LogAudit] as one of them.
+func WithAudit(hooks ...AuditHook) Option {
+	return func(c *config) error {
+		if len(hooks) == 0 || slices.ContainsFunc(hooks, func(hook AuditHook) bool { return hook == nil }) {
+			return errors.New("WithAudit: a hook is missing")
+		}
+		c.auditHooks = append(c.auditHooks, hooks...)
 		return nil
 	}
 }

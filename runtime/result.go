@@ -3,6 +3,7 @@ package runtime
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,46 +14,71 @@ import (
 
 func toolError(text string) *mcp.CallToolResult { return mcp.NewToolResultError(text) }
 
-// withNotice makes a result an error that opens with notice. The content stays,
-// because the tool did run and the model needs to know what it did.
-func withNotice(result *mcp.CallToolResult, notice string) *mcp.CallToolResult {
-	noticed := toolError(notice)
-	noticed.Content = slices.Concat(noticed.Content, result.Content)
-	return noticed
+// outcome is how a handler's run ended.
+type outcome struct {
+	result *mcp.CallToolResult
+	// succeeded says that the call's grants are to be stored.
+	succeeded bool
+	// reason is the outcome in the words of the audit log.
+	reason string
 }
 
-// result turns what a handler returned into its reply, and reports whether the
-// call succeeded. A value that cannot be sent does not undo the handler's work,
-// so the call still counts as a success.
-func (c *call) result(output any) (result *mcp.CallToolResult, succeeded bool) {
+func success(result *mcp.CallToolResult) outcome { return outcome{result, true, "ok"} }
+
+// ownError is a handler's failure in the server's own words.
+type ownError struct{ reason, text string }
+
+func (e *ownError) Error() string { return e.text }
+
+func failed(err error) outcome {
+	o := outcome{result: toolError(err.Error()), reason: "failed"}
+	if own, ok := errors.AsType[*ownError](err); ok {
+		o.reason = own.reason
+	}
+	return o
+}
+
+// notice makes the result an error that opens with text. The content stays,
+// because the tool did run and the model needs to know what it did.
+func (o outcome) notice(reason, text string) outcome {
+	noticed := toolError(text)
+	noticed.Content = slices.Concat(noticed.Content, o.result.Content)
+	return outcome{noticed, o.succeeded, reason}
+}
+
+// result turns what a handler returned into its reply. A value that cannot be
+// sent does not undo the handler's work, so the call still counts as a success.
+func (c *call) result(output any) (o outcome) {
 	var encode func() error
 	switch own, isOwn := output.(**mcp.CallToolResult); {
 	case output == nil, isOwn && *own == nil:
-		return mcp.NewToolResultText("OK"), true
+		return success(mcp.NewToolResultText("OK"))
 	case isOwn:
 		// A round that asks the client for input is not the end of the call.
-		result, succeeded = copyResult(*own), !(*own).IsError && !(*own).NeedsInput()
+		if o = success(copyResult(*own)); o.result.IsError || o.result.NeedsInput() {
+			o.succeeded, o.reason = false, "failed"
+		}
 		encode = func() error {
-			_, err := result.MarshalJSON()
+			_, err := o.result.MarshalJSON()
 			return err
 		}
 	case c.tool.Output == "":
-		return mcp.NewToolResultText(*output.(*string)), true
+		return success(mcp.NewToolResultText(*output.(*string)))
 	default:
-		succeeded = true
+		o = success(nil)
 		encode = func() error {
 			data, err := c.tool.structure(output)
-			result = mcp.NewToolResultText(string(data))
-			result.RawStructuredContent = data
+			o.result = mcp.NewToolResultText(string(data))
+			o.result.RawStructuredContent = data
 			return err
 		}
 	}
-	if failed := c.guard(encode); failed != nil {
-		c.server.log.Error("tool result not sent", "tool", c.tool.Name, "error", mcp.GetTextFromContent(failed.Content[0]))
-		result = toolError(fmt.Sprintf("Tool '%s' ran, but its result is not valid and cannot be sent. "+
+	if err := c.guard(encode); err != nil {
+		c.server.log.Error("tool result not sent", "tool", c.tool.Name, "error", err)
+		o.reason, o.result = "invalid result", toolError(fmt.Sprintf("Tool '%s' ran, but its result is not valid and cannot be sent. "+
 			"The fault is the server's; do not repeat the call for it.", c.tool.Name))
 	}
-	return result, succeeded
+	return o
 }
 
 // copyResult protects a result that the handler may share between calls, since

@@ -218,11 +218,16 @@ type flakyStore struct {
 	lastUpdate                    atomic.Pointer[runtime.Update]
 }
 
-func (s *flakyStore) Load(ctx context.Context, ttl time.Duration, keys ...runtime.Key) ([]runtime.Records, error) {
+func (s *flakyStore) Load(ctx context.Context, r runtime.Read) (runtime.Loaded, error) {
 	if s.loads.Add(1); s.failLoad.Load() {
-		return nil, errBoom
+		return runtime.Loaded{}, errBoom
 	}
-	return s.Store.Load(ctx, ttl, keys...)
+	return s.Store.Load(ctx, r)
+}
+
+func (s *flakyStore) Ping(ctx context.Context) error {
+	_, err := s.Load(ctx, runtime.Read{})
+	return err
 }
 
 func (s *flakyStore) Swap(ctx context.Context, u runtime.Update) (runtime.Records, bool, error) {

@@ -5,17 +5,49 @@ import "slices"
 // facts are all that the visibility rule may look at.
 type facts struct {
 	*state
+	// who is nil for a guest.
+	who *Caller
+	// everyone holds the tools that are revoked for the whole server.
+	everyone nameSet
+	// holds gives the answer of a when= method.
+	holds func(*condition) bool
 }
 
-// visible is the visibility rule. Listing, calling and notifying all use it.
-func (f facts) visible(t *tool) bool {
-	return !f.revoked(t) && f.offered(t)
+// barrier is what keeps a tool from being visible. It is for the audit log and
+// for hints; a refusal never gives it away.
+type barrier string
+
+const (
+	barrierNone      barrier = ""
+	barrierUnknown   barrier = "no such tool"
+	barrierRevoked   barrier = "revoked"
+	barrierOff       barrier = "switched off"
+	barrierRole      barrier = "role missing"
+	barrierScope     barrier = "scope missing"
+	barrierCondition barrier = "condition not met"
+)
+
+// barrier is the visibility rule. Listing, calling and notifying all use it.
+// Conditions come last, since they alone cost anything.
+func (f facts) barrier(t *tool) barrier {
+	switch {
+	case t == nil:
+		return barrierUnknown
+	case f.revoked(t) || f.everyone.covers(t):
+		return barrierRevoked
+	case !f.switchedOn(t):
+		return barrierOff
+	case !anyOfEach(t.Roles, func(role string) bool { return f.who.hasRole(role) || f.session.Roles[role] }):
+		return barrierRole
+	case !all(t.Scopes, f.who.hasScope):
+		return barrierScope
+	case t.when != nil && !f.holds(t.when):
+		return barrierCondition
+	}
+	return barrierNone
 }
 
-// offered is the rule apart from revocations.
-func (f facts) offered(t *tool) bool {
-	return f.switchedOn(t)
-}
+func (f facts) visible(t *tool) bool { return f.barrier(t) == barrierNone }
 
 func (s *state) switchedOn(t *tool) bool {
 	if on, moved := s.session.Switches[t.Name]; moved {
@@ -24,10 +56,21 @@ func (s *state) switchedOn(t *tool) bool {
 	return !t.Hidden
 }
 
-func (s *state) revoked(t *tool) bool {
-	return s.session.Locked && !s.session.Kept[t.Name] || s.session.Revoked.covers(t) || s.caller.Revoked.covers(t)
+func (s *state) revoked(t *tool) bool { return s.session.revokes(t) || s.caller.Revoked.covers(t) }
+
+func (s *sessionRecord) revokes(t *tool) bool {
+	return s.Locked && !s.Kept[t.Name] || s.Revoked.covers(t)
 }
 
-func (s nameSet) covers(t *tool) bool {
-	return len(s) > 0 && (s[t.Name] || slices.ContainsFunc(t.Groups, func(group ToolName) bool { return s[group] }))
+func all[T any](items []T, holds func(T) bool) bool {
+	for _, item := range items {
+		if !holds(item) {
+			return false
+		}
+	}
+	return true
+}
+
+func anyOfEach(lists [][]string, holds func(string) bool) bool {
+	return all(lists, func(list []string) bool { return slices.ContainsFunc(list, holds) })
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,10 +16,10 @@ const drainTimeout = 30 * time.Second
 // Server is an MCP server. It may serve several transports at once.
 type Server struct {
 	config
-	catalog       *catalog
+	catalog       atomic.Pointer[catalog]
 	needsSessions bool
 	protocol      *protocol
-	streams       hub
+	streams       *hub
 	contended     keyLocks
 
 	mu       sync.RWMutex
@@ -46,10 +47,13 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, fmt.Errorf("nitrogen: %w", err)
 	}
-	s.catalog = catalog
+	s.catalog.Store(catalog)
+	if s.auditHooks == nil {
+		s.auditHooks = []AuditHook{LogAudit(s.log)}
+	}
 	s.needsSessions = !s.withoutSessions && catalog.needsSessions()
 	s.protocol = newProtocol(s, name, version)
-	s.streams.closed = make(chan struct{})
+	s.streams = newHub()
 	s.aborted, s.abort = context.WithCancel(context.Background())
 	return s, nil
 }

@@ -2,9 +2,6 @@ package runtime
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"sync"
@@ -18,90 +15,15 @@ const (
 	contentionTimeout = 10 * time.Second
 )
 
-// request is what the server knows of one message before mcp-go sees it.
-type request struct {
-	// key addresses the session. Its Session is empty if there is none.
-	key Key
-	// protocolKey addresses the Mcp-Session-Id that came with the request, if
-	// one did. Unless something else names the session, it equals key.
-	protocolKey Key
-	// state is what the one read of the store found.
-	state *state
-	// peer is the connection, for a request that can carry its own notification.
-	peer peer
-}
-
-// peer is a client of the initialize era, waiting for its reply.
-type peer interface {
-	// connected reports whether a notification would still reach the client.
-	connected() bool
-	// notify sends tools/list_changed ahead of the reply.
-	notify(ctx context.Context)
-}
-
-func (r *request) hasSession() bool { return r.key.Session != "" }
-
-// named reports whether the session has a name that outlives it. Such a
-// session begins when it is first used, and again after it has ended.
-func (r *request) named() bool { return r.hasSession() && r.key != r.protocolKey }
-
-// client identifies the sender among the clients that share its session.
-func (r *request) client() string { return "client:" + r.protocolKey.Session }
-
-// digest hashes its parts so that no two lists of parts give the same input.
-func digest(parts ...string) string {
-	var input []byte
-	for _, part := range parts {
-		input = append(binary.AppendUvarint(input, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(input)
-	return base64.RawURLEncoding.EncodeToString(sum[:24])
-}
-
-var errSessionEnded = errors.New("the session has ended")
-
-// read returns the current state of a request's session and gives it ttl to
-// live. It returns errSessionEnded if the request's Mcp-Session-Id is not known.
-func (s *Server) read(ctx context.Context, r *request, ttl time.Duration) (*state, error) {
-	if r.key == (Key{}) {
-		return &state{}, nil
-	}
-	keys := []Key{r.key}
-	if r.protocolKey.Session != "" && r.named() {
-		keys = append(keys, r.protocolKey)
-	}
-	found, err := s.load(ctx, ttl, keys...)
-	if err != nil {
-		return nil, err
-	}
-	if r.protocolKey.Session != "" && found[len(found)-1].Session == nil {
-		return nil, errSessionEnded
-	}
-	return decodeState(found[0])
-}
-
-func (s *Server) load(ctx context.Context, ttl time.Duration, keys ...Key) ([]Records, error) {
+func (s *Server) load(ctx context.Context, r Read) (Loaded, error) {
 	ctx, cancel := storeContext(ctx)
 	defer cancel()
-	return s.store.Load(ctx, ttl, keys...)
-}
-
-// resume reads the session into the request.
-func (s *Server) resume(ctx context.Context, r *request) *failure {
-	current, err := s.read(ctx, r, s.ttl)
-	switch {
-	case errors.Is(err, errSessionEnded):
-		return failUnknownSession
-	case err != nil:
-		return s.storeFailure(err)
-	}
-	r.state = current
-	return nil
+	return s.store.Load(ctx, r)
 }
 
 // begin creates the session unless it exists.
 func (s *Server) begin(ctx context.Context, key Key, known *state) (*state, error) {
-	return s.update(ctx, key, known, func(current *state) (*state, *event, error) {
+	return s.update(ctx, key, known, func(current *state) (*state, events, error) {
 		if current.exists() {
 			return current, nil, nil
 		}
@@ -114,14 +36,14 @@ func (s *Server) begin(ctx context.Context, key Key, known *state) (*state, erro
 // end deletes a session without decoding it, so that it works on a corrupt one,
 // and tells the streams of every client but told. It reports whether there was one.
 func (s *Server) end(ctx context.Context, key Key, told string) (bool, error) {
-	found, err := s.load(ctx, 0, key)
+	found, err := s.load(ctx, Read{Keys: []Key{key}})
 	if err != nil {
 		return false, err
 	}
-	ended := &event{Key: key, Told: told, Ended: true}
+	ended := events{{Key: key, Changed: true, Told: told, Ended: true}}
 	ctx, cancel := storeContext(ctx)
 	defer cancel()
-	for old := found[0]; old.Session != nil; {
+	for old := found.Records[0]; old.Session != nil; {
 		var swapped bool
 		old, swapped, err = s.store.Swap(ctx, Update{Key: key, Old: old, New: Records{Caller: old.Caller}, Event: ended.encode()})
 		if swapped || err != nil {
@@ -132,15 +54,18 @@ func (s *Server) end(ctx context.Context, key Key, told string) (bool, error) {
 }
 
 // update stores the state that edit makes of the current one, atomically, and
-// publishes edit's event with it. It starts from known and runs edit again
+// publishes edit's events with it. It starts from known and runs edit again
 // whenever the store holds something newer. An edit that returns its argument
-// writes nothing. The update is not cancelled with ctx.
-func (s *Server) update(ctx context.Context, key Key, known *state, edit func(current *state) (*state, *event, error)) (*state, error) {
+// only publishes. The update is not cancelled with ctx.
+func (s *Server) update(ctx context.Context, key Key, known *state, edit func(current *state) (*state, events, error)) (*state, error) {
 	start := time.Now()
 	for attempt, current := 0, known; ; attempt++ {
 		next, e, err := edit(current)
-		if err != nil || next == current {
-			return next, err
+		if err != nil {
+			return nil, err
+		}
+		if next == current {
+			return next, s.publish(ctx, e...)
 		}
 		stored, swapped, err := s.swap(ctx, key, current, next, e)
 		if swapped || err != nil {
@@ -160,7 +85,7 @@ func (s *Server) update(ctx context.Context, key Key, known *state, edit func(cu
 	}
 }
 
-func (s *Server) swap(ctx context.Context, key Key, current, next *state, e *event) (Records, bool, error) {
+func (s *Server) swap(ctx context.Context, key Key, current, next *state, e events) (Records, bool, error) {
 	if err := next.encode(); err != nil {
 		return Records{}, false, err
 	}
@@ -170,6 +95,15 @@ func (s *Server) swap(ctx context.Context, key Key, current, next *state, e *eve
 		Key: key, Old: current.stored, New: next.stored,
 		TTL: s.ttl, Disposable: next.session.Revision == 0, Event: e.encode(),
 	})
+}
+
+func (s *Server) publish(ctx context.Context, all ...event) error {
+	if len(all) == 0 {
+		return nil
+	}
+	ctx, cancel := storeContext(ctx)
+	defer cancel()
+	return s.store.Publish(ctx, events(all).encode())
 }
 
 // storeContext bounds a store operation and shields it from a client that leaves.

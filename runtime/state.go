@@ -38,6 +38,7 @@ type sessionRecord struct {
 
 	// Switches holds the switches that were moved since the last reset.
 	Switches map[ToolName]bool          `json:"switches,omitempty"`
+	Roles    set[string]                `json:"roles,omitempty"`
 	Values   map[string]json.RawMessage `json:"values,omitempty"`
 
 	Revoked nameSet `json:"revoked,omitempty"`
@@ -51,15 +52,18 @@ type callerRecord struct {
 	Revoked nameSet `json:"revoked,omitempty"`
 }
 
-// nameSet is a set of tools and groups. Its members map to true.
-type nameSet map[ToolName]bool
+// set is stored as a sorted array. Its members map to true.
+type set[T ~string] map[T]bool
 
-func (s nameSet) MarshalJSON() ([]byte, error) {
+// nameSet is a set of tools and groups.
+type nameSet = set[ToolName]
+
+func (s set[T]) MarshalJSON() ([]byte, error) {
 	return json.Marshal(slices.Sorted(maps.Keys(s)))
 }
 
-func (s *nameSet) UnmarshalJSON(data []byte) error {
-	var names []ToolName
+func (s *set[T]) UnmarshalJSON(data []byte) error {
+	var names []T
 	if err := json.Unmarshal(data, &names); err != nil {
 		return err
 	}
@@ -67,10 +71,15 @@ func (s *nameSet) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (s *nameSet) add(names []ToolName) {
+func (s *set[T]) add(names []T) {
 	for _, name := range names {
 		put(s, name, true)
 	}
+}
+
+// covers reports whether the set has the tool, one of its groups, or AllTools.
+func (s set[T]) covers(t *tool) bool {
+	return len(s) > 0 && (s[T(t.Name)] || s[T(AllTools)] || slices.ContainsFunc(t.Groups, func(group ToolName) bool { return s[T(group)] }))
 }
 
 // put sets a key in a map that may still be nil.
@@ -91,6 +100,7 @@ func (s *state) clone() *state {
 	c := *s
 	c.session.HiddenAt = maps.Clone(s.session.HiddenAt)
 	c.session.Switches = maps.Clone(s.session.Switches)
+	c.session.Roles = maps.Clone(s.session.Roles)
 	c.session.Values = maps.Clone(s.session.Values)
 	c.session.Revoked = maps.Clone(s.session.Revoked)
 	c.session.Kept = maps.Clone(s.session.Kept)

@@ -31,9 +31,11 @@ func (s *Server) ServeStdio(ctx context.Context) error {
 // until the input or ctx ends or [Server.Shutdown] is called. It then gives
 // running calls 30 seconds, and returns nil if they finish.
 func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) error {
+	caller := callerFrom(ctx)
 	c := &connection{
 		server:  s,
-		key:     Key{Session: digest("stream", rand.Text())},
+		caller:  caller,
+		key:     caller.idKey(rand.Text()),
 		out:     out,
 		running: map[string]context.CancelCauseFunc{},
 	}
@@ -62,6 +64,7 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 // connection is a client on a byte stream.
 type connection struct {
 	server             *Server
+	caller             *Caller
 	key                Key
 	callCtx, streamCtx context.Context
 	calls, streams     sync.WaitGroup
@@ -204,15 +207,20 @@ func (c *connection) cancel(encodedID []byte) {
 // serve returns the encoded reply to a request.
 func (c *connection) serve(ctx context.Context, e *envelope, message []byte) []byte {
 	s := c.server
-	x := &exchange{request: &request{key: c.key, peer: c}}
-	modern := mcp.IsModernProtocol(e.Params.Meta.Version)
-	if modern {
-		if s.needsSessions {
-			return encodeMessage(s.failNeedsSession().response(e.ID))
-		}
-		x.request = &request{}
+	if err := c.caller.check(); err != nil {
+		return encodeMessage(s.unauthorized(ctx, http.Header{}, err).response(e.ID))
 	}
-	f := s.resume(ctx, x.request)
+	x := &exchange{request: s.newRequest(c.caller, "", "")}
+	modern := mcp.IsModernProtocol(e.Params.Meta.Version)
+	if !modern {
+		if x.peer, x.client = c, "stream:"+c.key.Session; !x.hasSession() {
+			x.key, x.named = c.key, true
+		}
+	} else if s.needsSessions && !x.hasSession() {
+		return encodeMessage(s.failNeedsSession().response(e.ID))
+	}
+	defer s.refund(ctx, x.request)
+	f := s.resume(ctx, x.request, e)
 	if f == nil && !modern {
 		f = c.watch(ctx, x.request)
 	}

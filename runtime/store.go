@@ -6,19 +6,22 @@ import (
 	"time"
 )
 
-// Store keeps sessions. Servers that share one serve the same sessions.
+// Store keeps sessions. Servers that share one serve the same sessions. Package
+// storetest holds the tests that an implementation must pass.
 //
 // Records and events are opaque bytes whose format belongs to the server, and
 // neither side changes a slice once it has been handed over. Every method is
 // safe for concurrent use and returns when its context ends.
 type Store interface {
-	// Load returns the records of each key, in order. If ttl is not zero, each
-	// session record that it finds now expires ttl from now.
-	Load(ctx context.Context, ttl time.Duration, keys ...Key) ([]Records, error)
+	// Load is the one read that a request makes.
+	Load(ctx context.Context, r Read) (Loaded, error)
 
 	// Swap applies the update if both stored records equal u.Old, as one atomic
 	// step. Otherwise it changes nothing and returns the stored records.
 	Swap(ctx context.Context, u Update) (current Records, swapped bool, err error)
+
+	// Refund forgets a call that Load counted.
+	Refund(ctx context.Context, s Spend) error
 
 	// Claim gives the session's one claim to owner for ttl, unless another
 	// owner holds it. An owner renews its claim by claiming again.
@@ -27,14 +30,20 @@ type Store interface {
 	// Release gives up the claim if owner holds it.
 	Release(ctx context.Context, key Key, owner string) error
 
-	// Watch passes deliver the event of every update made after it returns, by
-	// any server, until stop is called. A nil event says that some may have
-	// been lost. deliver does not block and does not call the store.
+	// Publish passes an event to every watcher.
+	Publish(ctx context.Context, event []byte) error
+
+	// Watch passes deliver every event published after it returns, by any
+	// server, until stop is called. A nil event says that some may have been
+	// lost. deliver does not block and does not call the store.
 	Watch(ctx context.Context, deliver func(event []byte)) (stop func(), err error)
+
+	// Ping reports whether the whole store can be reached.
+	Ping(ctx context.Context) error
 }
 
-// Key addresses a session's record and its caller's. Each part is a hash in
-// URL-safe base64, or empty when there is no such session or caller.
+// Key addresses a session's record and its caller's. Each part is spelt in
+// URL-safe base64, or is empty when there is no such session or caller.
 type Key struct {
 	Caller  string
 	Session string
@@ -48,6 +57,34 @@ type Records struct {
 	Caller []byte
 }
 
+// Read is what [Store.Load] does in one round trip.
+type Read struct {
+	Keys []Key
+	// TTL, if not zero, is the new lifetime of each session record found.
+	TTL time.Duration
+	// Spend, if not nil, is a call to count.
+	Spend *Spend
+}
+
+// Loaded is the answer to a [Read].
+type Loaded struct {
+	// Records has an entry for each key, in order.
+	Records []Records
+	// RetryAfter is zero if the call was counted. Otherwise its limit is
+	// reached, and this is the time until another call fits.
+	RetryAfter time.Duration
+}
+
+// Spend is one call under a limit: of the calls with the same Key and Name, at
+// most Limit are counted in any span of Window.
+type Spend struct {
+	Key Key
+	// Name and ID are in URL-safe base64. ID is unique to the call.
+	Name, ID string
+	Limit    int
+	Window   time.Duration
+}
+
 // Update is a conditional write of the records of a key.
 type Update struct {
 	Key Key
@@ -58,7 +95,7 @@ type Update struct {
 	// Disposable marks a session that holds nothing yet. A full store may drop
 	// it; it must keep any other until it expires.
 	Disposable bool
-	// Event, if not nil, goes to every watcher when the update is applied.
+	// Event, if not nil, is published when the update is applied.
 	Event []byte
 }
 

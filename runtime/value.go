@@ -45,12 +45,12 @@ func (v Value[T]) Set(ctx *ExecutionContext, value T) {
 	if err == nil && len(v.name)+len(data) > maxValueBytes {
 		err = errValuesTooLarge
 	}
-	ctx.call.record(change{kind: changeValue, name: v.name, value: data}, err)
+	ctx.record(change{kind: changeValue, names: []string{v.name}, value: data}, err)
 }
 
 // Delete removes the value if the call succeeds.
 func (v Value[T]) Delete(ctx *ExecutionContext) {
-	ctx.call.record(change{kind: changeValue, name: v.name}, nil)
+	ctx.record(change{kind: changeValue, names: []string{v.name}}, nil)
 }
 
 func (c *call) value(name string) json.RawMessage {
@@ -58,11 +58,11 @@ func (c *call) value(name string) json.RawMessage {
 		switch {
 		case ch.kind == changeReset:
 			return nil
-		case ch.kind == changeValue && ch.name == name:
+		case ch.kind == changeValue && ch.names[0] == name:
 			return ch.value
 		}
 	}
-	return c.request.state.session.Values[name]
+	return c.request.session.Values[name]
 }
 
 var errValuesTooLarge = fmt.Errorf("the session's values would exceed %d bytes", maxValueBytes)

@@ -13,7 +13,10 @@ var pendingTransfer = runtime.NewValue[Transfer]("transfer")
 // Accounts holds the tools of a customer who has logged in.
 //
 //mcp:controller hidden
-type Accounts struct{ db Database }
+type Accounts struct {
+	db    Database
+	staff *Staff
+}
 
 // Balances lists a customer's accounts.
 type Balances struct {
@@ -72,7 +75,8 @@ type TransferRef struct {
 	ID string `json:"transfer_id"`
 }
 
-// ConfirmTransfer pays the pending transfer.
+// ConfirmTransfer pays the pending transfer. One of 10,000.00 or more then
+// waits until a member of staff approves it.
 //
 //mcp:tool groups=pending disables=@pending destructive idempotent
 func (a *Accounts) ConfirmTransfer(ctx *runtime.ExecutionContext, in TransferRef) (Transfer, error) {
@@ -81,12 +85,12 @@ func (a *Accounts) ConfirmTransfer(ctx *runtime.ExecutionContext, in TransferRef
 		return Transfer{}, errors.New("that is not the pending transfer; use the id from the last initiate_transfer")
 	}
 	// A tool that disables itself runs once at a time, and the rival then finds
-	// it gone. A crash could still run it twice, so Pay also goes by the id.
-	var paid Transfer
-	err := a.db.Update(ctx, func(b *Books) (err error) {
-		paid, err = b.Pay(transfer)
-		return err
-	})
+	// it gone. A crash could still run it twice, so Confirm also goes by the id.
+	transfer.ConfirmedBy = actor(ctx)
+	confirmed, err := updateTransfer(ctx, a.db, func(b *Books) (Transfer, error) { return b.Confirm(transfer) })
+	if confirmed.Status == StatusAwaitingApproval {
+		a.staff.alert(ctx)
+	}
 	pendingTransfer.Delete(ctx) // dropped, like the directive's effects, if the call fails
-	return paid, err
+	return confirmed, err
 }

@@ -20,7 +20,10 @@ func whoIs(ctx *runtime.ExecutionContext) (string, error) {
 }
 
 // Auth logs customers in and out.
-type Auth struct{ Users *Directory }
+type Auth struct {
+	Users *Directory
+	Staff *Staff
+}
 
 // LoginInput holds a customer's credentials.
 type LoginInput struct {
@@ -48,7 +51,11 @@ func (a *Auth) Login(ctx *runtime.ExecutionContext, in LoginInput) (LoginOutput,
 		return LoginOutput{}, err
 	}
 	currentUser.Set(ctx, user.Name)
-	return LoginOutput{Username: user.Name, Role: user.Role}, nil
+	if user.Role == roleAdmin {
+		ctx.GrantRoles(roleAdmin)
+		err = a.Staff.clockIn(ctx, user.Name)
+	}
+	return LoginOutput{Username: user.Name, Role: user.Role}, err
 }
 
 // Logout signs the customer out and drops any transfer that is not confirmed.

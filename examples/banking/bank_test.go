@@ -63,7 +63,7 @@ func TestStory(t *testing.T) {
 func TestPayingTwicePaysOnce(t *testing.T) {
 	books := openingBooks()
 	for range 2 {
-		_, err := books.Pay(Transfer{ID: "1", Owner: "demo", From: "demo-checking", To: "city-power", Amount: 100})
+		_, err := books.Confirm(Transfer{ID: "1", Owner: "demo", From: "demo-checking", To: "city-power", Amount: 100})
 		mt.Must(t, err)
 	}
 	mt.Equal(t, "balance", books.account("city-power").Balance, 100)
@@ -71,7 +71,7 @@ func TestPayingTwicePaysOnce(t *testing.T) {
 
 func TestWrongCodesAreCountedPerUser(t *testing.T) {
 	bank := startBank(t)
-	connect := func() *mt.Client { return mt.Dial(t, web(t), bank.url, mt.Legacy, nil) }
+	connect := func() *mt.Client { return mt.Dial(t, mt.Web(t), bank.url, mt.Legacy, nil) }
 	stale, err := currentCode("demo", time.Now().Add(-time.Hour))
 	mt.Must(t, err)
 	wrong := mt.Args{"username": "demo", "otp": stale}
@@ -84,4 +84,44 @@ func TestWrongCodesAreCountedPerUser(t *testing.T) {
 	c.WantTools("get_faq get_public_rates")
 	connect().WantError("login", credentials(t, "demo"), "too many wrong codes")
 	connect().Call("login", credentials(t, "demo2"))
+}
+
+func TestStaff(t *testing.T) {
+	bank := startBank(t)
+	connect := func(user string) *mt.Client {
+		c := mt.Dial(t, mt.Web(t), bank.url, mt.Legacy, nil)
+		c.Call("login", credentials(t, user))
+		c.AwaitChange()
+		return c
+	}
+	send := func(c *mt.Client, from string) mt.Args {
+		pending := mt.Args{"transfer_id": c.Call("initiate_transfer", mt.Args{"from": from, "to": "demo-checking", "amount_cents": largeTransfer}).Field("transfer_id")}
+		mt.Equal(t, "status", c.Call("confirm_transfer", pending).Field("status"), "awaiting_approval")
+		return pending
+	}
+	customer, admin := connect("demo"), connect("admin")
+	office := mt.Dial(t, mt.Web(t), bank.url, mt.Modern, map[string]string{"X-API-Key": staffKey, "X-Session-Id": "desk"})
+	office.WantTools(guestTools + " refund_transaction")
+
+	large := send(customer, "demo-savings")
+	customer.WantRefused("approve_transfer")
+	customer.WantRefused("refund_transaction")
+	mt.Contains(t, customer.Call("view_balances", nil).Text, `"balance_cents":4000000`)
+	admin.AwaitChange()
+	office.AwaitChange()
+	mt.Contains(t, office.Call("list_approvals", nil).Text, large["transfer_id"].(string))
+
+	// Staff cannot approve their own, even while the tool shows for another's.
+	own := send(admin, "admin-checking")
+	admin.WantError("approve_transfer", own, "no such transfer waits for your approval")
+	admin.Call("approve_transfer", large)
+	admin.WantRefused("approve_transfer")
+	mt.Contains(t, customer.Call("view_balances", nil).Text, `"balance_cents":3000000`)
+
+	office.WantError("refund_transaction", own, "no paid transfer")
+	office.Call("refund_transaction", large)
+	admin.Call("refund_transaction", large)
+	mt.Contains(t, customer.Call("view_balances", nil).Text, `"balance_cents":4000000`)
+	admin.Call("logout", nil)
+	admin.WantTools(guestTools)
 }

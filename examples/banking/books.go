@@ -3,11 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
 // Cents is an amount of money in cents.
 type Cents int64
+
+// largeTransfer is the least amount that needs a second person.
+const largeTransfer Cents = 10_000_00
 
 // Account is a bank account.
 type Account struct {
@@ -21,8 +25,10 @@ type Status string
 
 // The statuses of a transfer.
 const (
-	StatusPending Status = "pending"
-	StatusPaid    Status = "paid"
+	StatusPending          Status = "pending"
+	StatusAwaitingApproval Status = "awaiting_approval"
+	StatusPaid             Status = "paid"
+	StatusRefunded         Status = "refunded"
 )
 
 // Transfer moves money between two accounts.
@@ -33,6 +39,8 @@ type Transfer struct {
 	To     string `json:"to"`
 	Amount Cents  `json:"amount_cents"`
 	Status Status `json:"status"`
+	// ConfirmedBy is who sent it on its way.
+	ConfirmedBy string `json:"confirmed_by,omitempty"`
 }
 
 // Books are all of the bank's data. They know nothing of MCP.
@@ -41,6 +49,8 @@ type Books struct {
 	// Transfers holds the confirmed transfers by id.
 	Transfers map[string]Transfer
 	Strikes   map[string]Strikes
+	// Desks says where each member of staff last logged in.
+	Desks map[string]string
 }
 
 func openingBooks() *Books {
@@ -49,10 +59,12 @@ func openingBooks() *Books {
 			{"demo-checking", "demo", 2_500_00},
 			{"demo-savings", "demo", 40_000_00},
 			{"demo2-checking", "demo2", 300_00},
+			{"admin-checking", "admin", 20_000_00},
 			{"city-power", "utility", 0},
 		},
 		Transfers: map[string]Transfer{},
 		Strikes:   map[string]Strikes{},
+		Desks:     map[string]string{},
 	}
 }
 
@@ -83,17 +95,66 @@ func (b *Books) Check(t Transfer) error {
 	return nil
 }
 
-// Pay moves the money, once for each transfer id.
-func (b *Books) Pay(t Transfer) (Transfer, error) {
+// Confirm pays a transfer or queues it for approval, once for each id.
+func (b *Books) Confirm(t Transfer) (Transfer, error) {
 	if earlier, ok := b.Transfers[t.ID]; ok {
 		return earlier, nil
 	}
+	if t.Amount < largeTransfer {
+		return b.pay(t)
+	}
+	t.Status = StatusAwaitingApproval
+	b.Transfers[t.ID] = t
+	return t, b.Check(t)
+}
+
+// Approvable returns the waiting transfers in which none of the names had a part.
+func (b *Books) Approvable(names ...string) []Transfer {
+	waiting := []Transfer{}
+	for _, id := range slices.Sorted(maps.Keys(b.Transfers)) {
+		t := b.Transfers[id]
+		if t.Status == StatusAwaitingApproval && !slices.Contains(names, t.Owner) && !slices.Contains(names, t.ConfirmedBy) {
+			waiting = append(waiting, t)
+		}
+	}
+	return waiting
+}
+
+// Approve pays a waiting transfer on the word of someone known by the names.
+func (b *Books) Approve(id string, names ...string) (Transfer, error) {
+	for _, t := range b.Approvable(names...) {
+		if t.ID == id {
+			return b.pay(t)
+		}
+	}
+	return Transfer{}, errors.New("no such transfer waits for your approval; list_approvals shows those that do")
+}
+
+// Refund reverses a paid transfer, once.
+func (b *Books) Refund(id string) (Transfer, error) {
+	switch t := b.Transfers[id]; {
+	case t.Status == StatusRefunded:
+		return t, nil
+	case t.Status != StatusPaid:
+		return Transfer{}, errors.New("there is no paid transfer with that id")
+	case b.account(t.To).Balance < t.Amount:
+		return Transfer{}, fmt.Errorf("%s no longer holds the money", t.To)
+	default:
+		return b.move(t, -t.Amount, StatusRefunded), nil
+	}
+}
+
+func (b *Books) pay(t Transfer) (Transfer, error) {
 	if err := b.Check(t); err != nil {
 		return Transfer{}, err
 	}
-	b.account(t.From).Balance -= t.Amount
-	b.account(t.To).Balance += t.Amount
-	t.Status = StatusPaid
+	return b.move(t, t.Amount, StatusPaid), nil
+}
+
+func (b *Books) move(t Transfer, amount Cents, status Status) Transfer {
+	b.account(t.From).Balance -= amount
+	b.account(t.To).Balance += amount
+	t.Status = status
 	b.Transfers[t.ID] = t
-	return t, nil
+	return t
 }

@@ -31,6 +31,7 @@ type User struct {
 var users = map[string]User{
 	"demo":  {"demo", "customer", "NITROGENDEMOUSERNITROGENDEMOUSER"},
 	"demo2": {"demo2", "customer", "NITROGENUSERTWO2NITROGENUSERTWO2"},
+	"admin": {"admin", roleAdmin, "NITROGENADMINKEYNITROGENADMINKEY"},
 }
 
 func currentCode(username string, now time.Time) (string, error) {

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,8 @@ import (
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 )
+
+const staffKey = "a-staff-key-for-the-tests"
 
 // binary is the bank as it ships.
 var binary string
@@ -51,7 +52,7 @@ var servingAt = regexp.MustCompile(`http://127\.0\.0\.1:\d+/mcp`)
 func startBank(t *testing.T, args ...string) *process {
 	t.Helper()
 	p := &process{command: exec.Command(binary, append(args, "-http", "127.0.0.1:0")...)}
-	p.command.Env = []string{}
+	p.command.Env = []string{"BANK_STAFF_KEY=" + staffKey}
 	stderr, writer := io.Pipe()
 	p.command.Stderr = io.MultiWriter(&p.log, writer)
 	mt.Must(t, p.command.Start())
@@ -76,12 +77,6 @@ func (p *process) signal(signal os.Signal) error {
 		return err
 	}
 	return p.command.Wait()
-}
-
-func web(t *testing.T) *http.Client {
-	over := &http.Transport{}
-	t.Cleanup(over.CloseIdleConnections)
-	return &http.Client{Transport: over}
 }
 
 func named() map[string]string { return map[string]string{"X-Session-Id": rand.Text()} }
@@ -110,7 +105,7 @@ func eachWay(t *testing.T, test func(*testing.T, connector), args ...string) {
 				if version == mt.Modern {
 					headers = named()
 				}
-				c := mt.Dial(t, web(t), bank.url, version, headers, options...)
+				c := mt.Dial(t, mt.Web(t), bank.url, version, headers, options...)
 				mt.Equal(t, "version", c.ProtocolVersion(), version)
 				return c
 			})

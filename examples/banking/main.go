@@ -5,6 +5,7 @@ package main
 //go:generate go tool nitrogen generate
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -15,12 +16,18 @@ import (
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/apikey"
+	"github.com/nitrogen/nitrogen/runtime/oauth"
+	"github.com/nitrogen/nitrogen/runtime/redisstore"
 )
 
 var (
 	httpAddr  = flag.String("http", "", "serve HTTP at `ADDR`/mcp, such as 127.0.0.1:8080, instead of stdio")
+	redisURL  = flag.String("redis", "", "keep sessions and accounts in the Redis at `URL` (default $REDIS_URL)")
+	issuer    = flag.String("issuer", "", "also accept access tokens from the OAuth issuer at `URL`")
+	resource  = flag.String("resource", "", "with -issuer, the `URL` at which clients reach the bank")
 	printCode = flag.Bool("code", false, "print a user's current one-time code and exit")
-	codeUser  = flag.String("user", "demo", "the `NAME` whose code -code prints")
+	codeUser  = flag.String("user", "demo", "the `NAME` whose code -code prints: demo, demo2 or admin")
 )
 
 func main() {
@@ -45,16 +52,62 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	db := new(memoryDatabase)
-	srv, err := runtime.NewServer("bank", "1.0.0",
-		runtime.WithControllers(Public{}, &Auth{&Directory{db}}, &Accounts{db}),
-		runtime.WithSessionHeader("X-Session-Id"),
-	)
+	db, options, err := storage(ctx, cmp.Or(*redisURL, os.Getenv("REDIS_URL")))
 	if err != nil {
 		return err
 	}
+	authenticators, err := authenticators(ctx)
+	if err != nil {
+		return err
+	}
+	if len(authenticators) > 0 {
+		options = append(options, runtime.WithAuthenticator(authenticators...), runtime.WithGuests())
+	}
+
+	staff := &Staff{db: db}
+	srv, err := runtime.NewServer("bank", "1.0.0", append(options,
+		runtime.WithControllers(Public{}, &Auth{&Directory{db}, staff}, &Accounts{db, staff}, staff),
+		runtime.WithSessionHeader("X-Session-Id"),
+	)...)
+	if err != nil {
+		return err
+	}
+	staff.server = srv
 	if *httpAddr != "" {
 		return srv.ListenAndServe(ctx, *httpAddr)
 	}
 	return srv.ServeStdio(ctx)
+}
+
+// storage keeps the books and the sessions in memory or, for replicas, in Redis.
+func storage(ctx context.Context, url string) (Database, []runtime.Option, error) {
+	if url == "" {
+		return new(memoryDatabase), nil, nil
+	}
+	sessions, err := redisstore.Open(ctx, url)
+	if err != nil {
+		return nil, nil, err
+	}
+	db, err := newRedisDatabase(url)
+	return db, []runtime.Option{runtime.WithStore(sessions)}, err
+}
+
+// authenticators let staff in without login: by the API key in $BANK_STAFF_KEY,
+// or by a token whose roles claim has "admin".
+func authenticators(ctx context.Context) (all []runtime.Authenticator, _ error) {
+	if key := os.Getenv("BANK_STAFF_KEY"); key != "" {
+		keys, err := apikey.New(map[string]runtime.Caller{key: {Identity: backOffice, Roles: []string{roleAdmin}}})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, keys)
+	}
+	if *issuer != "" {
+		tokens, err := oauth.New(ctx, oauth.Config{Issuer: *issuer, Resource: *resource})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, tokens)
+	}
+	return all, nil
 }

@@ -7,6 +7,7 @@ package main
 import (
 	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
+	"time"
 )
 
 // If this does not compile, the runtime is older than the generator.
@@ -14,14 +15,17 @@ const _ = wiring.Version1
 
 // The package's tools and their visibility.
 //
-//	TOOL               STARTS  DECLARES
-//	view_balances      off     groups=@accounts
-//	initiate_transfer  off     groups=@accounts enables=@pending exclusive
-//	confirm_transfer   off     groups=@pending disables=@pending
-//	login              on      enables=@accounts,logout disables=login
-//	logout             off
-//	get_faq            on
-//	get_public_rates   on
+//	TOOL                STARTS  DECLARES
+//	view_balances       off     groups=@accounts
+//	initiate_transfer   off     groups=@accounts enables=@pending exclusive
+//	confirm_transfer    off     groups=@pending disables=@pending
+//	login               on      enables=@accounts,logout disables=login
+//	logout              off
+//	get_faq             on
+//	get_public_rates    on
+//	refund_transaction  on      roles=admin timeout=5s rate=10/1m0s
+//	list_approvals      on      roles=admin when=hasApprovals
+//	approve_transfer    on      roles=admin when=hasApprovals
 const (
 	// ToolViewBalances is Accounts.ViewBalances. ViewBalances lists the customer's accounts.
 	ToolViewBalances runtime.ToolName = "view_balances"
@@ -37,6 +41,12 @@ const (
 	ToolGetFaq runtime.ToolName = "get_faq"
 	// ToolGetPublicRates is Public.GetPublicRates. GetPublicRates gives today's interest rates.
 	ToolGetPublicRates runtime.ToolName = "get_public_rates"
+	// ToolRefundTransaction is Staff.RefundTransaction. RefundTransaction reverses a transfer that has been paid.
+	ToolRefundTransaction runtime.ToolName = "refund_transaction"
+	// ToolListApprovals is Staff.ListApprovals. ListApprovals lists the large transfers that wait for you as their second person.
+	ToolListApprovals runtime.ToolName = "list_approvals"
+	// ToolApproveTransfer is Staff.ApproveTransfer. ApproveTransfer pays a large transfer that someone else has confirmed.
+	ToolApproveTransfer runtime.ToolName = "approve_transfer"
 )
 
 // Groups, usable wherever a tool name is.
@@ -71,8 +81,9 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 				Handler:   wiring.Call(c.InitiateTransfer),
 			},
 			{
-				Name:        ToolConfirmTransfer,
-				Description: "ConfirmTransfer pays the pending transfer.",
+				Name: ToolConfirmTransfer,
+				Description: "ConfirmTransfer pays the pending transfer. One of 10,000.00 or more then\n" +
+					"waits until a member of staff approves it.",
 				Destructive: wiring.Yes,
 				Idempotent:  wiring.Yes,
 				Hidden:      true,
@@ -127,6 +138,45 @@ func (c Public) NitrogenController() wiring.Controller {
 				ReadOnly:    wiring.Yes,
 				Output:      nitrogenOutputGetPublicRates,
 				Handler:     wiring.CallNoInput(c.GetPublicRates),
+			},
+		},
+	}
+}
+
+// NitrogenController makes *Staff a runtime.Controller.
+func (c *Staff) NitrogenController() wiring.Controller {
+	return wiring.Controller{
+		Tools: []wiring.Tool{
+			{
+				Name:        ToolRefundTransaction,
+				Description: "RefundTransaction reverses a transfer that has been paid.",
+				Destructive: wiring.Yes,
+				Idempotent:  wiring.Yes,
+				Roles:       [][]string{{"admin"}},
+				Timeout:     5 * time.Second,
+				Rate:        wiring.Rate{Calls: 10, Per: 1 * time.Minute},
+				Input:       nitrogenInputRefundTransaction,
+				Output:      nitrogenOutputRefundTransaction,
+				Handler:     wiring.Call(c.RefundTransaction),
+			},
+			{
+				Name:        ToolListApprovals,
+				Description: "ListApprovals lists the large transfers that wait for you as their second person.",
+				ReadOnly:    wiring.Yes,
+				Roles:       [][]string{{"admin"}},
+				When:        wiring.When("hasApprovals", c.hasApprovals),
+				Output:      nitrogenOutputListApprovals,
+				Handler:     wiring.CallNoInput(c.ListApprovals),
+			},
+			{
+				Name:        ToolApproveTransfer,
+				Description: "ApproveTransfer pays a large transfer that someone else has confirmed.",
+				Destructive: wiring.Yes,
+				Roles:       [][]string{{"admin"}},
+				When:        wiring.When("hasApprovals", c.hasApprovals),
+				Input:       nitrogenInputApproveTransfer,
+				Output:      nitrogenOutputApproveTransfer,
+				Handler:     wiring.Call(c.ApproveTransfer),
 			},
 		},
 	}
@@ -200,7 +250,11 @@ const nitrogenOutputInitiateTransfer = `{
     "status": {
       "type": "string",
       "description": "Status is how far a transfer has come.",
-      "enum": ["pending", "paid"]
+      "enum": ["pending", "awaiting_approval", "paid", "refunded"]
+    },
+    "confirmed_by": {
+      "type": "string",
+      "description": "ConfirmedBy is who sent it on its way."
     }
   },
   "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
@@ -232,7 +286,11 @@ const nitrogenOutputConfirmTransfer = `{
     "status": {
       "type": "string",
       "description": "Status is how far a transfer has come.",
-      "enum": ["pending", "paid"]
+      "enum": ["pending", "awaiting_approval", "paid", "refunded"]
+    },
+    "confirmed_by": {
+      "type": "string",
+      "description": "ConfirmedBy is who sent it on its way."
     }
   },
   "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
@@ -299,5 +357,119 @@ const nitrogenOutputGetPublicRates = `{
     "personal_loan_bps": {"type": "integer"}
   },
   "required": ["savings_bps", "personal_loan_bps"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputRefundTransaction = `{
+  "type": "object",
+  "description": "TransferRef names a transfer.",
+  "properties": {
+    "transfer_id": {"type": "string", "description": "ID is the transfer's id."}
+  },
+  "required": ["transfer_id"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputRefundTransaction = `{
+  "type": "object",
+  "description": "Transfer moves money between two accounts.",
+  "properties": {
+    "transfer_id": {"type": "string"},
+    "owner": {"type": "string"},
+    "from": {"type": "string"},
+    "to": {"type": "string"},
+    "amount_cents": {
+      "type": "integer",
+      "description": "Cents is an amount of money in cents."
+    },
+    "status": {
+      "type": "string",
+      "description": "Status is how far a transfer has come.",
+      "enum": ["pending", "awaiting_approval", "paid", "refunded"]
+    },
+    "confirmed_by": {
+      "type": "string",
+      "description": "ConfirmedBy is who sent it on its way."
+    }
+  },
+  "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputListApprovals = `{
+  "type": "object",
+  "description": "Approvals lists large transfers.",
+  "properties": {
+    "transfers": {
+      "anyOf": [
+        {
+          "type": "array",
+          "items": {
+            "type": "object",
+            "description": "Transfer moves money between two accounts.",
+            "properties": {
+              "transfer_id": {"type": "string"},
+              "owner": {"type": "string"},
+              "from": {"type": "string"},
+              "to": {"type": "string"},
+              "amount_cents": {
+                "type": "integer",
+                "description": "Cents is an amount of money in cents."
+              },
+              "status": {
+                "type": "string",
+                "description": "Status is how far a transfer has come.",
+                "enum": ["pending", "awaiting_approval", "paid", "refunded"]
+              },
+              "confirmed_by": {
+                "type": "string",
+                "description": "ConfirmedBy is who sent it on its way."
+              }
+            },
+            "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
+            "additionalProperties": false
+          }
+        },
+        {"type": "null"}
+      ]
+    }
+  },
+  "required": ["transfers"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputApproveTransfer = `{
+  "type": "object",
+  "description": "TransferRef names a transfer.",
+  "properties": {
+    "transfer_id": {"type": "string", "description": "ID is the transfer's id."}
+  },
+  "required": ["transfer_id"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputApproveTransfer = `{
+  "type": "object",
+  "description": "Transfer moves money between two accounts.",
+  "properties": {
+    "transfer_id": {"type": "string"},
+    "owner": {"type": "string"},
+    "from": {"type": "string"},
+    "to": {"type": "string"},
+    "amount_cents": {
+      "type": "integer",
+      "description": "Cents is an amount of money in cents."
+    },
+    "status": {
+      "type": "string",
+      "description": "Status is how far a transfer has come.",
+      "enum": ["pending", "awaiting_approval", "paid", "refunded"]
+    },
+    "confirmed_by": {
+      "type": "string",
+      "description": "ConfirmedBy is who sent it on its way."
+    }
+  },
+  "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
   "additionalProperties": false
 }`

@@ -236,6 +236,18 @@ func Receive[T any](t testing.TB, from <-chan T, what string) (value T) {
 	return value
 }
 
+// Eventually polls for something outside the process that gives no signal.
+func Eventually(t testing.TB, what string, happened func() bool) {
+	t.Helper()
+	ticker := time.NewTicker(20 * time.Millisecond)
+	defer ticker.Stop()
+	for giveUp := time.Now().Add(patience); !happened(); <-ticker.C {
+		if time.Now().After(giveUp) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
 // Must fails the test on an error.
 func Must(t testing.TB, err error) {
 	t.Helper()

@@ -2,10 +2,13 @@ package mcptest
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"net/http"
 	"sync"
 	"testing"
+
+	"github.com/nitrogen/nitrogen/runtime"
 )
 
 // URL is the endpoint of a server on a [Network].
@@ -25,6 +28,31 @@ func NewNetwork(t testing.TB) (*Network, *http.Client) {
 	over := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return n.Dial() }}
 	t.Cleanup(over.CloseIdleConnections)
 	return n, &http.Client{Transport: over}
+}
+
+// Web returns a client for servers on loopback.
+func Web(t testing.TB) *http.Client {
+	over := &http.Transport{}
+	t.Cleanup(over.CloseIdleConnections)
+	return &http.Client{Transport: over}
+}
+
+// Serve runs a new server on a loopback port until the test ends, and returns
+// its endpoint. What it logs is dropped unless an option says otherwise.
+func Serve(t testing.TB, options ...runtime.Option) (*runtime.Server, string) {
+	t.Helper()
+	server, err := runtime.NewServer("test", "1", append([]runtime.Option{runtime.WithLogger(slog.New(slog.DiscardHandler))}, options...)...)
+	Must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	ctx, stop := context.WithCancel(context.Background())
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx, listener) }()
+	t.Cleanup(func() {
+		stop()
+		Must(t, <-served)
+	})
+	return server, "http://" + listener.Addr().String() + "/mcp"
 }
 
 // Dial opens a connection.

@@ -50,3 +50,15 @@ func usesSession[C context.Context]() bool {
 	_, plain := any((*C)(nil)).(*context.Context)
 	return !plain
 }
+
+// Condition is a when= method with its types erased.
+type Condition struct {
+	// Name is unique among the conditions of one controller.
+	Name  string
+	Check func(context.Context) (bool, error)
+}
+
+// When adapts a when= method.
+func When[C context.Context](name string, method func(C) (bool, error)) Condition {
+	return Condition{name, func(ctx context.Context) (bool, error) { return method(ctx.(C)) }}
+}

@@ -5,6 +5,8 @@
 // against a new runtime and means the same there.
 package wiring
 
+import "time"
+
 // Version1 is named by every generated file. A file that needs more than
 // version 1 names a later constant, and so does not compile against a runtime
 // that would ignore part of it.
@@ -36,6 +38,17 @@ type Tool struct {
 	// Exclusive calls take the session's claim.
 	Exclusive bool
 
+	// Roles has a list from the controller and one from the tool, if they give
+	// one. The caller needs a role from each.
+	Roles [][]string
+	// Scopes are all needed.
+	Scopes []string
+	When   Condition
+
+	// Timeout and Rate are zero if the tool has none.
+	Timeout time.Duration
+	Rate    Rate
+
 	// Input is the JSON Schema of the arguments. Empty means no arguments.
 	Input string
 	// Output is the JSON Schema of the structured result, if there is one.
@@ -45,6 +58,12 @@ type Tool struct {
 	Wrapped bool
 
 	Handler Handler
+}
+
+// Rate is how many calls a tool takes in any span of time.
+type Rate struct {
+	Calls int
+	Per   time.Duration
 }
 
 // Hint is an MCP tool hint. The zero value is not sent.

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"fmt"
 	"go/doc"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dave/jennifer/jen"
 
@@ -35,6 +37,7 @@ func File(pkg *model.Package) ([]byte, error) {
 	e.HeaderComment(load.Header + "\n\n//go:build " + constraint)
 	e.importAs(load.RuntimePath, "runtime")
 	e.importAs(wiringPath, "wiring")
+	e.importAs("time", "time")
 
 	e.Comment("If this does not compile, the runtime is older than the generator.")
 	e.Const().Id("_").Op("=").Qual(wiringPath, "Version1")
@@ -117,6 +120,16 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(len(t.Enables) > 0, "Enables", e.names("ToolName", t.Enables))
 	f.add(len(t.Disables) > 0, "Disables", e.names("ToolName", t.Disables))
 	f.add(t.Exclusive, "Exclusive", jen.True())
+	f.add(len(t.Roles) > 0, "Roles", jen.Index().Index().String().ValuesFunc(func(g *jen.Group) {
+		for _, roles := range t.Roles {
+			g.Add(values(roles, literal))
+		}
+	}))
+	f.add(len(t.Scopes) > 0, "Scopes", jen.Index().String().Add(values(t.Scopes, literal)))
+	f.add(t.When.Name != "", "When", jen.Qual(wiringPath, "When").Call(jen.Lit(t.When.Name), jen.Id("c").Dot(t.When.Name)))
+	f.add(t.Timeout > 0, "Timeout", duration(t.Timeout))
+	f.add(t.Rate.Calls > 0, "Rate", jen.Qual(wiringPath, "Rate").Values(
+		jen.Id("Calls").Op(":").Lit(t.Rate.Calls), jen.Id("Per").Op(":").Add(duration(t.Rate.Per))))
 	f.add(t.Input != "", "Input", jen.Id(t.InputID()))
 	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
 	f.add(t.Wrapped, "Wrapped", jen.True())
@@ -145,11 +158,24 @@ func (e emitter) name(name string) jen.Code {
 }
 
 func (e emitter) names(typeName string, refs []model.Ref) jen.Code {
-	return jen.Index().Qual(load.RuntimePath, typeName).ValuesFunc(func(g *jen.Group) {
+	return jen.Index().Qual(load.RuntimePath, typeName).Add(values(refs, e.name))
+}
+
+func values(refs []model.Ref, spell func(string) jen.Code) jen.Code {
+	return jen.ValuesFunc(func(g *jen.Group) {
 		for _, ref := range refs {
-			g.Add(e.name(ref.Name))
+			g.Add(spell(ref.Name))
 		}
 	})
+}
+
+func literal(text string) jen.Code { return jen.Lit(text) }
+
+// duration spells d in the largest unit that divides it.
+func duration(d time.Duration) jen.Code {
+	units := []time.Duration{time.Hour, time.Minute, time.Second, time.Millisecond, time.Nanosecond}
+	i := slices.IndexFunc(units, func(unit time.Duration) bool { return d%unit == 0 })
+	return jen.Lit(int(d/units[i])).Op("*").Qual("time", []string{"Hour", "Minute", "Second", "Millisecond", "Nanosecond"}[i])
 }
 
 func (e emitter) schemas() {
@@ -180,12 +206,12 @@ func lines(items ...jen.Code) jen.Code {
 
 // text is a string literal that breaks where the text does.
 func text(s string) jen.Code {
-	literal := new(jen.Statement)
+	sum := new(jen.Statement)
 	for line := range strings.Lines(s) {
-		if len(*literal) > 0 {
-			literal.Op("+").Line()
+		if len(*sum) > 0 {
+			sum.Op("+").Line()
 		}
-		literal.Lit(line)
+		sum.Lit(line)
 	}
-	return literal
+	return sum
 }

@@ -3,9 +3,13 @@
 package model
 
 import (
+	"fmt"
 	"go/token"
 	"iter"
+	"regexp"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // Package is a Go package with controllers.
@@ -47,12 +51,28 @@ type Tool struct {
 	Groups            []Ref
 	Enables, Disables []Ref
 
+	// Roles has the controller's list and the tool's; one role of each is needed.
+	Roles  [][]Ref
+	Scopes []Ref
+	// When names a method of the controller.
+	When    Ref
+	Timeout time.Duration
+	Rate    Rate
+
 	HasInput, HasResult bool
 	// Input and Output are indented JSON Schemas, or empty.
 	Input, Output string
 	// Wrapped says that Output holds the method's value under "result".
 	Wrapped bool
 }
+
+// Rate is how many calls a tool takes in any span of time.
+type Rate struct {
+	Calls int
+	Per   time.Duration
+}
+
+func (r Rate) String() string { return fmt.Sprintf("%d/%s", r.Calls, r.Per) }
 
 // Ref is a name and the place where it is written.
 type Ref struct {
@@ -82,19 +102,48 @@ func (p *Package) Tools() iter.Seq[*Tool] {
 	}
 }
 
-// Declares returns the tool's requirements and effects, spelt as options.
+// Requires returns what the tool needs besides its switch, spelt as options.
+func (t *Tool) Requires() []string {
+	var o options
+	for _, roles := range t.Roles {
+		o.list("roles", roles...)
+	}
+	o.list("scopes", t.Scopes...)
+	o.list("when", t.When)
+	return o
+}
+
+// Declares returns all that bears on the tool's visibility, spelt as options.
 func (t *Tool) Declares() []string {
-	var options []string
-	list := func(key string, refs []Ref) {
-		if len(refs) > 0 {
-			options = append(options, key+"="+strings.Join(Names(refs), ","))
+	var o options
+	o.list("groups", t.Groups...)
+	o = append(o, t.Requires()...)
+	o.list("enables", t.Enables...)
+	o.list("disables", t.Disables...)
+	o.flag("exclusive", t.Exclusive)
+	o.flag("timeout="+t.Timeout.String(), t.Timeout > 0)
+	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
+	return o
+}
+
+type options []string
+
+func (o *options) flag(text string, set bool) {
+	if set {
+		*o = append(*o, text)
+	}
+}
+
+var bare = regexp.MustCompile(`^[\pL\pN_@:./-]+$`)
+
+// list quotes a value that is not plain, so that it stays on its line.
+func (o *options) list(key string, refs ...Ref) {
+	names := Names(refs)
+	for i, name := range names {
+		if name != "" && !bare.MatchString(name) {
+			names[i] = strconv.Quote(name)
 		}
 	}
-	list("groups", t.Groups)
-	list("enables", t.Enables)
-	list("disables", t.Disables)
-	if t.Exclusive {
-		options = append(options, "exclusive")
-	}
-	return options
+	value := strings.Join(names, ",")
+	o.flag(key+"="+value, value != "")
 }

@@ -100,9 +100,9 @@ func (p *parser) identifiers(pkg *packages.Package) map[string]token.Position {
 	return taken
 }
 
-// takesToolNames lists the runtime's functions and methods whose string
-// arguments are all tool names.
-var takesToolNames = []string{"EnableTools", "DisableTools", "RevokeTools", "Lockdown", "WithDefaultVisibleTools"}
+// takesToolNames lists the runtime's functions and methods whose
+// constant string arguments are all tool names.
+var takesToolNames = []string{"EnableTools", "DisableTools", "RevokeTools", "RevokeForCaller", "RestoreTools", "Lockdown", "WithDefaultVisibleTools"}
 
 func (p *parser) mentions(pkg *packages.Package) (refs []model.Ref) {
 	for _, file := range pkg.Syntax {
@@ -116,7 +116,8 @@ func (p *parser) mentions(pkg *packages.Package) (refs []model.Ref) {
 				continue
 			}
 			for _, arg := range call.Args {
-				if value := pkg.TypesInfo.Types[arg].Value; value != nil && value.Kind() == constant.String {
+				if value := pkg.TypesInfo.Types[arg].Value; value != nil && value.Kind() == constant.String && constant.StringVal(value) != "*" &&
+					typeName(pkg.TypesInfo.TypeOf(arg)) != load.RuntimePath+".SessionRef" {
 					refs = append(refs, model.Ref{Name: constant.StringVal(value), Pos: p.fset.Position(arg.Pos())})
 				}
 			}

@@ -4,9 +4,11 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/nitrogen/nitrogen/generator/internal/diag"
 	"github.com/nitrogen/nitrogen/generator/internal/load"
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 	"github.com/nitrogen/nitrogen/generator/internal/schema"
@@ -53,7 +55,44 @@ func (s signatures) controller(c *model.Controller) {
 		c.Pointer = c.Pointer || pointer
 		s.parameters(t, decl, signature)
 		s.results(t, decl, signature.Results())
+		if when := s.helper(c, object, t.When); when != nil && !matches(when, nil, "bool") {
+			s.problems.Errorf(t.When.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", t.When.Name)
+		}
 	}
+}
+
+// helper returns the signature of the controller's method that an option names.
+func (s signatures) helper(c *model.Controller, controller *types.TypeName, name model.Ref) *types.Signature {
+	if name.Name == "" {
+		return nil
+	}
+	found, _, _ := types.LookupFieldOrMethod(controller.Type(), true, s.loaded.Types, name.Name)
+	method, ok := found.(*types.Func)
+	if !ok {
+		var methods []string
+		for m := range types.NewMethodSet(types.NewPointer(controller.Type())).Methods() {
+			methods = append(methods, m.Obj().Name())
+		}
+		s.problems.Errorf(name.Pos, "%s has no method %q%s", c.Type, name.Name, diag.Suggest(name.Name, methods))
+		return nil
+	}
+	if onValue, _, _ := types.LookupFieldOrMethod(controller.Type(), false, s.loaded.Types, name.Name); onValue == nil {
+		c.Pointer = true
+	}
+	return method.Signature()
+}
+
+// matches reports whether a method takes a context and then the given types,
+// and returns the result and an error.
+func matches(signature *types.Signature, params []string, result string) bool {
+	var got []string
+	for _, tuple := range []*types.Tuple{signature.Params(), signature.Results()} {
+		for v := range tuple.Variables() {
+			got = append(got, typeName(v.Type()))
+		}
+	}
+	return signature.Params().Len() == 1+len(params) && isContext(signature.Params().At(0).Type()) &&
+		slices.Equal(got[1:], append(params, result, "error"))
 }
 
 // reportTypeErrors reports the type errors inside node. Those elsewhere are

@@ -121,6 +121,15 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Groups:      p.groups(slices.Concat(shared.list("groups"), own.list("groups"))),
 		Enables:     own.list("enables"),
 		Disables:    own.list("disables"),
+		Scopes:      p.scopes(slices.Concat(shared.list("scopes"), own.list("scopes"))),
+		When:        own.text("when"),
+		Timeout:     p.timeout(own.text("timeout")),
+		Rate:        p.rate(own.text("rate")),
+	}
+	for _, w := range []*written{shared, own} {
+		if roles := w.list("roles"); roles != nil {
+			t.Roles = append(t.Roles, roles)
+		}
 	}
 	for _, option := range directive.Lookup("tool").Options {
 		if option.Kind == directive.Bool && own.has(option.Key) {

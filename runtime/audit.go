@@ -1,0 +1,111 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+)
+
+// AuditEvent is one thing that happened to a call or a session. It never holds
+// arguments, results, session values, credentials or a handler's error text.
+type AuditEvent struct {
+	Kind AuditKind
+	// Caller and Client are who called or, for an operator's action, whom it is
+	// about. They are empty for a guest.
+	Caller Identity
+	Client string
+	// Session is empty if there is none.
+	Session SessionRef
+	// Tool is the tool that was called. It is empty for an operator's action.
+	Tool ToolName
+	// Reason is a call's outcome, the cause of a refusal, or the kind of a change.
+	Reason string
+	// Names are the tools, roles, state or value that a change is about.
+	Names []string
+	// Duration is how long a call took.
+	Duration time.Duration
+}
+
+// AuditKind is the kind of an [AuditEvent].
+type AuditKind string
+
+// The kinds of event.
+const (
+	// AuditCall is a handler that ran. Its Reason is "ok" if the call succeeded.
+	AuditCall AuditKind = "call"
+	// AuditRefusal is a request that was turned away before any handler ran.
+	AuditRefusal AuditKind = "refusal"
+	// AuditGrant, AuditRemoval and AuditRevocation are changes that were stored.
+	AuditGrant      AuditKind = "grant"
+	AuditRemoval    AuditKind = "removal"
+	AuditRevocation AuditKind = "revocation"
+)
+
+// AuditHook receives events on the request's goroutine, so it should be quick.
+type AuditHook func(context.Context, AuditEvent)
+
+// LogAudit returns the hook that a server has by default. It logs each event
+// at level Info, with the message "audit".
+func LogAudit(log *slog.Logger) AuditHook {
+	return func(ctx context.Context, e AuditEvent) {
+		if !log.Enabled(ctx, slog.LevelInfo) {
+			return
+		}
+		attrs := make([]slog.Attr, 0, 10)
+		for _, field := range [...][2]string{
+			{"kind", string(e.Kind)}, {"tool", string(e.Tool)}, {"reason", e.Reason}, {"session", string(e.Session)},
+			{"issuer", e.Caller.Issuer}, {"tenant", e.Caller.Tenant}, {"subject", e.Caller.Subject}, {"client", e.Client},
+		} {
+			if field[1] != "" {
+				attrs = append(attrs, slog.String(field[0], field[1]))
+			}
+		}
+		if e.Names != nil {
+			attrs = append(attrs, slog.Any("names", e.Names))
+		}
+		if e.Kind == AuditCall {
+			attrs = append(attrs, slog.Duration("duration", e.Duration))
+		}
+		log.LogAttrs(ctx, slog.LevelInfo, "audit", attrs...)
+	}
+}
+
+func (s *Server) audit(ctx context.Context, e AuditEvent) {
+	for _, hook := range s.auditHooks {
+		func() {
+			defer func() {
+				if p := recover(); p != nil {
+					s.log.Error("audit hook panicked", "panic", p)
+				}
+			}()
+			hook(ctx, e)
+		}()
+	}
+}
+
+// event returns an audit event about the request.
+func (r *request) event(kind AuditKind, tool ToolName, reason string) AuditEvent {
+	e := AuditEvent{Kind: kind, Session: r.key.ref(), Tool: tool, Reason: reason}
+	if r.who != nil {
+		e.Caller, e.Client = r.who.Identity, r.who.Client
+	}
+	return e
+}
+
+// describe fills in an event about the change.
+func (c change) describe(e AuditEvent) AuditEvent {
+	e.Kind, e.Reason, e.Names = AuditRemoval, string(c.kind), c.names
+	if c.grants() {
+		e.Kind = AuditGrant
+	} else if c.revokes() {
+		e.Kind = AuditRevocation
+	}
+	for _, name := range c.tools {
+		e.Names = append(e.Names, string(name))
+	}
+	return e
+}
+
+// clip bounds text that a client chose.
+func clip(text string) string { return fmt.Sprintf("%.200s", text) }

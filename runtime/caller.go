@@ -1,0 +1,140 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Identity is who a caller is. Two that differ in any field share nothing.
+type Identity struct {
+	// Issuer vouches for the subject. Tenant is for an issuer whose subjects are
+	// unique only within one.
+	Issuer, Tenant string
+	// Subject is the person or the service. It is never empty.
+	Subject string
+}
+
+// Caller is what the verified credentials of a request say.
+type Caller struct {
+	Identity
+	// Client is the application that acts for the subject, if known.
+	Client        string
+	Roles, Scopes []string
+	// Expires is when the credentials stop being valid, or zero for never.
+	Expires time.Time
+	// Claims holds whatever else the authenticator verified.
+	Claims map[string]any
+}
+
+// Authenticator verifies the credentials of an HTTP request. Packages oauth and
+// apikey have one each.
+//
+// If it has a method Challenge() string, that gives the parameters of the
+// WWW-Authenticate header of a 401. If it is an [http.Handler], [Server.Serve]
+// mounts it at and under /.well-known/oauth-protected-resource.
+type Authenticator interface {
+	// Authenticate returns nil and no error if the request has no credentials of
+	// its kind. An error gives 401, or 503 if it wraps [ErrCannotVerify]; it is
+	// logged, so it must not hold the credentials.
+	Authenticate(r *http.Request) (*Caller, error)
+}
+
+// ErrCannotVerify says that credentials may be good, but cannot be checked now.
+var ErrCannotVerify = errors.New("credentials cannot be verified now")
+
+type callerKey struct{}
+
+// ContextWithCaller returns a context whose requests come from a caller that you
+// have verified yourself: in middleware around [Server.Handler], or for the
+// whole of [Server.ServeStdio].
+func ContextWithCaller(ctx context.Context, caller *Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+func callerFrom(ctx context.Context) *Caller {
+	caller, _ := ctx.Value(callerKey{}).(*Caller)
+	return caller
+}
+
+var (
+	errNoCredentials      = errors.New("no credentials")
+	errUnknownCredentials = errors.New("credentials that no authenticator knows")
+	errExpired            = errors.New("the credentials have expired")
+)
+
+// authenticate returns the caller of a request, or nil for a guest.
+func (s *Server) authenticate(r *http.Request) (*Caller, error) {
+	if caller := callerFrom(r.Context()); caller != nil || len(s.authenticators) == 0 {
+		return caller, caller.check()
+	}
+	if len(r.Header.Values("Authorization")) > 1 {
+		return nil, errors.New("the Authorization header is repeated")
+	}
+	var errs error
+	for _, a := range s.authenticators {
+		caller, err := a.Authenticate(r)
+		if caller != nil && err == nil {
+			return caller, caller.check()
+		}
+		errs = errors.Join(errs, err)
+	}
+	switch {
+	case errs == nil && r.Header.Values("Authorization") != nil:
+		return nil, errUnknownCredentials
+	case errs == nil && !s.guests:
+		return nil, errNoCredentials
+	}
+	return nil, errs
+}
+
+// check reports why a verified caller cannot be served. A guest can.
+func (c *Caller) check() error {
+	switch {
+	case c == nil:
+	case c.Subject == "":
+		return errors.New("the caller has no subject")
+	case !c.Expires.IsZero() && !time.Now().Before(c.Expires):
+		return errExpired
+	}
+	return nil
+}
+
+// unauthorized answers a request that authenticate turned away.
+func (s *Server) unauthorized(ctx context.Context, header http.Header, err error) *failure {
+	s.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: "authentication: " + clip(err.Error())})
+	if errors.Is(err, ErrCannotVerify) {
+		return &failure{http.StatusServiceUnavailable, 0, "Credentials cannot be verified now. Try again."}
+	}
+	var params []string
+	if !errors.Is(err, errNoCredentials) {
+		params = append(params, `error="invalid_token"`)
+	}
+	for _, a := range s.authenticators {
+		if challenger, ok := a.(interface{ Challenge() string }); ok {
+			params = append(params, challenger.Challenge())
+			break
+		}
+	}
+	header.Set("WWW-Authenticate", "Bearer "+cmp.Or(strings.Join(params, ", "), `realm="mcp"`))
+	return &failure{http.StatusUnauthorized, 0, "Unauthorized."}
+}
+
+func (id Identity) key() Key { return Key{Caller: digest("caller", id.Issuer, id.Tenant, id.Subject)} }
+
+// sessionKey returns the key of a session name, inside the caller's namespace.
+// The kinds of name are apart too, so a header's value is never an id.
+func (c *Caller) sessionKey(kind, name string) Key {
+	if c == nil {
+		return Key{Session: digest(kind, "", name)}
+	}
+	return Key{c.key().Caller, digest(kind, c.Client, name)}
+}
+
+func (c *Caller) hasRole(role string) bool { return c != nil && slices.Contains(c.Roles, role) }
+
+func (c *Caller) hasScope(scope string) bool { return c != nil && slices.Contains(c.Scopes, scope) }

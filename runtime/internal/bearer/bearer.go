@@ -1,0 +1,16 @@
+// Package bearer reads the Authorization header for the authenticators.
+package bearer
+
+import (
+	"net/http"
+	"strings"
+)
+
+// Token returns the request's bearer token, or "" if it has none.
+func Token(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}

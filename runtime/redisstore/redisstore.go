@@ -1,0 +1,111 @@
+// Package redisstore keeps sessions in Redis 6.2 or later, so that any replica of
+// a server can serve any request. docs/deployment.md gives the stored format and
+// the settings that Redis needs.
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/nitrogen/nitrogen/runtime"
+)
+
+// Store is a [runtime.Store] on Redis. How long sessions last is the server's
+// setting: see [runtime.WithSessionTTL].
+type Store struct {
+	client redis.UniversalClient
+	owned  bool
+	prefix string
+}
+
+var _ runtime.Store = (*Store)(nil)
+
+// Option configures a [Store].
+type Option func(*Store)
+
+// WithPrefix sets what every key starts with. The default is
+// "mcp:session:visibility:". Different servers on one Redis each need their own.
+func WithPrefix(prefix string) Option { return func(s *Store) { s.prefix = prefix } }
+
+// Open connects to a URL such as redis://user:password@host:6379/0, or rediss://
+// for TLS, and checks that Redis answers. For Cluster or Sentinel, use [New].
+func Open(ctx context.Context, redisURL string, options ...Option) (*Store, error) {
+	settings, err := redis.ParseURL(redisURL)
+	if _, quotesURL := errors.AsType[*url.Error](err); quotesURL {
+		return nil, errors.New("redisstore: the URL is not of the form redis://user:password@host:6379/0")
+	} else if err != nil {
+		return nil, fmt.Errorf("redisstore: %w", err)
+	}
+	settings.ContextTimeoutEnabled = true
+	client := redis.NewClient(settings)
+	s, err := New(client, options...)
+	if err == nil {
+		if s.owned, err = true, s.Ping(ctx); err == nil {
+			return s, nil
+		}
+	}
+	return nil, errors.Join(err, client.Close())
+}
+
+// New returns a store on a client of yours: plain, Sentinel or Cluster. The
+// client must read from primaries, since a replica may not have a revocation yet.
+func New(client redis.UniversalClient, options ...Option) (*Store, error) {
+	s := &Store{client: client, prefix: "mcp:session:visibility:"}
+	for _, option := range options {
+		option(s)
+	}
+	switch client := client.(type) {
+	case nil:
+		return nil, errors.New("redisstore: the client is nil")
+	case *redis.Ring:
+		return nil, errors.New("redisstore: a Ring moves keys between shards when one fails, and so would forget revocations")
+	case *redis.ClusterClient:
+		if client.Options().ReadOnly {
+			return nil, errors.New("redisstore: the client reads from replicas; turn off ReadOnly, RouteByLatency and RouteRandomly")
+		}
+	}
+	if strings.ContainsAny(s.prefix, "{}") {
+		return nil, fmt.Errorf("redisstore: the prefix %q has a brace, which Redis reads as a hash tag", s.prefix)
+	}
+	return s, nil
+}
+
+// Close closes the connections that [Open] made. It leaves a client that was
+// given to [New] open.
+func (s *Store) Close() error {
+	if s.owned {
+		return s.client.Close()
+	}
+	return nil
+}
+
+// Ping implements [runtime.Store].
+func (s *Store) Ping(ctx context.Context) error {
+	return bounded(ctx, func() error {
+		if cluster, ok := s.client.(*redis.ClusterClient); ok {
+			return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return node.Ping(ctx).Err() })
+		}
+		return s.client.Ping(ctx).Err()
+	})
+}
+
+// bounded returns when ctx ends, which go-redis by default does not. After an
+// error, whatever f writes to must be left alone.
+func bounded(ctx context.Context, f func() error) (err error) {
+	done := make(chan error, 1)
+	go func() { done <- f() }()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("redisstore: %w", err)
+	}
+	return nil
+}
