@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/internal/span"
 )
 
 // timeoutGrace is how long a handler may take to notice that its time is up.
@@ -45,14 +47,14 @@ func (s *Server) call(ctx context.Context, r *request, name string, arguments js
 	t := r.catalog.byName[ToolName(name)]
 	c := &call{server: s, request: r, tool: t}
 	if why := r.barrier(t); why != barrierNone {
-		return c.refuse(ctx, name, why)
+		return nil, c.refuse(ctx, name, why)
 	}
 
 	if wait, err := s.pay(ctx, r, t); err != nil {
 		return nil, c.storeFailed(ctx, err)
 	} else if wait > 0 {
-		return c.decline(ctx, "rate limit", fmt.Sprintf("Tool '%s' is limited to %d calls in %v, so it was not run. Try again in %v.",
-			name, t.Rate.Calls, t.Rate.Per, (wait+time.Second-1).Truncate(time.Second)))
+		return c.decline(ctx, "rate limit", fmt.Sprintf("Tool '%s' has reached its rate limit of %d per %s, so it was not run. Try again in %s.",
+			name, t.Rate.Calls, span.Text(t.Rate.Per), span.Text((wait+time.Second-1).Truncate(time.Second)))), nil
 	}
 
 	var input any
@@ -60,16 +62,16 @@ func (s *Server) call(ctx context.Context, r *request, name string, arguments js
 		input, err = t.input.Bind(arguments, t.Handler.NewInput)
 		return err
 	}); err != nil {
-		return c.decline(ctx, "invalid arguments", err.Error())
+		return c.decline(ctx, "invalid arguments", err.Error()), nil
 	}
 	if len(t.declared) > 0 && !r.hasSession() {
-		return c.decline(ctx, "no session", fmt.Sprintf("Tool '%s' was not run: %v.", name, errNoSession))
+		return c.decline(ctx, "no session", fmt.Sprintf("Tool '%s' was not run: %v.", name, errNoSession)), nil
 	}
 
 	if t.Exclusive && r.hasSession() {
 		claimed, release, err := s.claim(ctx, r.key)
 		if errors.Is(err, errBusy) {
-			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished.")
+			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished."), nil
 		} else if err != nil {
 			return nil, c.storeFailed(ctx, err)
 		}
@@ -88,21 +90,21 @@ func (s *Server) call(ctx context.Context, r *request, name string, arguments js
 		r.facts = s.factsAt(ctx, r, begun)
 	}
 	if why := r.barrier(t); why != barrierNone {
-		return c.refuse(ctx, name, why)
+		return nil, c.refuse(ctx, name, why)
 	}
 	return c.run(ctx, input), nil
 }
 
 // refuse answers a call of a tool that is not visible.
-func (c *call) refuse(ctx context.Context, name string, why barrier) (*mcp.CallToolResult, *failure) {
+func (c *call) refuse(ctx context.Context, name string, why barrier) *failure {
 	c.server.audit(ctx, c.request.event(AuditRefusal, ToolName(clip(name)), string(why)))
-	return nil, refusal(name)
+	return refusal(name)
 }
 
 // decline answers a call of a visible tool that is not run.
-func (c *call) decline(ctx context.Context, reason, text string) (*mcp.CallToolResult, *failure) {
+func (c *call) decline(ctx context.Context, reason, text string) *mcp.CallToolResult {
 	c.server.audit(ctx, c.request.event(AuditRefusal, c.tool.Name, reason))
-	return toolError(text), nil
+	return toolError(text)
 }
 
 func (c *call) storeFailed(ctx context.Context, err error) *failure {

@@ -199,7 +199,7 @@ func TestRate(t *testing.T) {
 		first.Call("limited", nil)
 		pass(20 * time.Second)
 		second.WantError("limited", mt.Args{"bad": 1}, "Invalid arguments")
-		first.WantError("limited", r.Do(func(execution) { t.Error("the handler ran") }), "limited to 2 calls in 1m0s, so it was not run. Try again in 40s.")
+		first.WantError("limited", r.Do(func(execution) { t.Error("the handler ran") }), "rate limit of 2 per 1m, so it was not run. Try again in 40s.")
 		guest.Call("limited", nil)
 		pass(40 * time.Second)
 		second.Call("limited", nil)

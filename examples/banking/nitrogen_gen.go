@@ -23,7 +23,7 @@ const _ = wiring.Version1
 //	logout              off
 //	get_faq             on
 //	get_public_rates    on
-//	refund_transaction  on      roles=admin timeout=5s rate=10/1m0s
+//	refund_transaction  on      roles=admin timeout=5s rate=10/1m
 //	list_approvals      on      roles=admin when=hasApprovals
 //	approve_transfer    on      roles=admin when=hasApprovals
 const (

@@ -40,17 +40,17 @@ func on(t *testing.T, options *redis.UniversalOptions) *redisstore.Store {
 }
 
 // serve starts a replica, and returns a 2026-07-28 client of a named session.
-func serve(t *testing.T, store runtime.Store) (*runtime.Server, mt.Raw) {
+func serve(t *testing.T, store runtime.Store) mt.Raw {
 	t.Helper()
 	keys, err := apikey.New(map[string]runtime.Caller{key: {Identity: runtime.Identity{Subject: "svc"}}})
 	mt.Must(t, err)
-	server, url := mt.Serve(t, runtime.WithStore(store), runtime.WithSessionHeader("X-Session-Id"), runtime.WithAuthenticator(keys), runtime.WithGuests(),
+	_, url := mt.Serve(t, runtime.WithStore(store), runtime.WithSessionHeader("X-Session-Id"), runtime.WithAuthenticator(keys), runtime.WithGuests(),
 		runtime.WithControllers(new(mt.Scripts).Controller(
 			wiring.Tool{Name: "open", Enables: []runtime.ToolName{"secret"}},
 			wiring.Tool{Name: "close", Disables: []runtime.ToolName{"secret"}},
 			wiring.Tool{Name: "secret", Hidden: true, Rate: wiring.Rate{Calls: 3, Per: time.Hour}},
 		)))
-	return server, mt.Raw{T: t, Web: mt.Web(t), URL: url, Version: mt.Modern}.With("X-Session-Id", "{a secret}\\ *")
+	return mt.Raw{T: t, Web: mt.Web(t), URL: url, Version: mt.Modern}.With("X-Session-Id", "{a secret}\\ *")
 }
 
 func listen(t *testing.T, raw mt.Raw) *mt.Client {
@@ -98,7 +98,7 @@ func TestBadSettings(t *testing.T) {
 func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	proxy := redistest.NewProxy(t, redistest.Start(t))
-	_, guest := serve(t, open(t, proxy.Addr))
+	guest := serve(t, open(t, proxy.Addr))
 	legacy := guest.With("X-API-Key", key)
 	legacy.Version = mt.Legacy
 	for _, raw := range []mt.Raw{guest, legacy.Initialize()} {
@@ -117,9 +117,9 @@ func TestRoundTrips(t *testing.T) {
 func TestReplicasShareStateRatesAndEvents(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	_, a := serve(t, open(t, server.Addr))
-	_, b := serve(t, open(t, server.Addr))
-	_, other := serve(t, open(t, server.Addr, redisstore.WithPrefix("other:")))
+	a := serve(t, open(t, server.Addr))
+	b := serve(t, open(t, server.Addr))
+	other := serve(t, open(t, server.Addr, redisstore.WithPrefix("other:")))
 	stream := listen(t, b)
 	a.Call("open", nil).Want(t, http.StatusOK, "done")
 	stream.AwaitChange()
@@ -127,7 +127,7 @@ func TestReplicasShareStateRatesAndEvents(t *testing.T) {
 	for _, raw := range []mt.Raw{a, b, a} {
 		raw.Call("secret", nil).Want(t, http.StatusOK, "done")
 	}
-	b.Call("secret", nil).Want(t, http.StatusOK, "limited to 3 calls")
+	b.Call("secret", nil).Want(t, http.StatusOK, "rate limit of 3 per 1h")
 	b.Call("close", nil).Want(t, http.StatusOK, "done")
 	stream.AwaitChange()
 	stream.WantTools("close open")
@@ -152,8 +152,8 @@ func TestLostSubscriptionLeavesNoClientStale(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	proxy := redistest.NewProxy(t, server)
-	_, a := serve(t, open(t, server.Addr))
-	_, b := serve(t, open(t, proxy.Addr))
+	a := serve(t, open(t, server.Addr))
+	b := serve(t, open(t, proxy.Addr))
 	stream := listen(t, b)
 
 	mt.Must(t, server.Client.ClientKillByFilter(t.Context(), "TYPE", "pubsub").Err())
@@ -177,7 +177,7 @@ func TestSlowRedisGivesARetryableError(t *testing.T) {
 	proxy := redistest.NewProxy(t, redistest.Start(t))
 	// This client would wait for ever by itself.
 	store := on(t, &redis.UniversalOptions{Addrs: []string{proxy.Addr}, ReadTimeout: -1})
-	_, raw := serve(t, store)
+	raw := serve(t, store)
 	raw.Call("open", nil).Want(t, http.StatusOK, "done")
 	proxy.Mute.Store(true)
 	raw.Post("tools/list", nil).Want(t, http.StatusServiceUnavailable, "Try again")

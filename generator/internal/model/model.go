@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nitrogen/nitrogen/internal/span"
 )
 
 // Package is a Go package with controllers.
@@ -72,7 +74,7 @@ type Rate struct {
 	Per   time.Duration
 }
 
-func (r Rate) String() string { return fmt.Sprintf("%d/%s", r.Calls, r.Per) }
+func (r Rate) String() string { return fmt.Sprintf("%d/%s", r.Calls, span.Text(r.Per)) }
 
 // Ref is a name and the place where it is written.
 type Ref struct {
@@ -121,7 +123,7 @@ func (t *Tool) Declares() []string {
 	o.list("enables", t.Enables...)
 	o.list("disables", t.Disables...)
 	o.flag("exclusive", t.Exclusive)
-	o.flag("timeout="+t.Timeout.String(), t.Timeout > 0)
+	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
 	return o
 }

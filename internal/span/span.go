@@ -1,0 +1,19 @@
+// Package span spells durations for people.
+package span
+
+import (
+	"strings"
+	"time"
+)
+
+// Text is [time.Duration.String] without the zero minutes and seconds at the end.
+func Text(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
