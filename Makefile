@@ -18,8 +18,10 @@ lint:
 
 generate:
 	$(GO) generate ./...
+	$(GO) test ./examples/banking -run READMEShowsTheGraph -update
 
-build: generate
+build:
+	$(GO) generate ./examples/banking
 	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking
 
 demo: build

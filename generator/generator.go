@@ -8,9 +8,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"go/token"
 	"io"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/nitrogen/nitrogen/generator/internal/check"
@@ -38,7 +40,7 @@ var ErrReported = errors.New("problems were reported")
 // Generate brings the generated file of each package up to date. It leaves an
 // unchanged file alone, and on any error writes nothing.
 func Generate(ctx context.Context, cfg Config) error {
-	return run(ctx, cfg, func(j *job) error {
+	return run(ctx, cfg, (*job).read, func(j *job) error {
 		stale, err := j.staleFiles()
 		if err != nil || j.problems.Failed() {
 			return err
@@ -47,10 +49,11 @@ func Generate(ctx context.Context, cfg Config) error {
 	})
 }
 
-// Check writes nothing. It fails on any mistake that Generate would report, and
-// with a diff on generated code that is stale.
+// Check writes nothing. It fails on any mistake that Generate would report, on a
+// tool or state that no session can reach, on an assertion that it cannot prove,
+// and with a diff on generated code that is stale.
 func Check(ctx context.Context, cfg Config) error {
-	return run(ctx, cfg, func(j *job) error {
+	return run(ctx, cfg, (*job).readServers, func(j *job) error {
 		stale, err := j.staleFiles()
 		if err != nil || j.problems.Failed() {
 			return err
@@ -61,7 +64,11 @@ func Check(ctx context.Context, cfg Config) error {
 				return err
 			}
 		}
-		return nil
+		var proofs strings.Builder
+		for _, proof := range check.Reach(j.packages, j.servers, &j.problems) {
+			fmt.Fprintf(&proofs, "%s: %s\n", proof.Pos, proof.Name)
+		}
+		return j.print(proofs.String())
 	})
 }
 
@@ -70,10 +77,12 @@ type job struct {
 	Config
 	problems diag.List
 	program  *load.Program
+	// packages are those that the patterns match.
 	packages []*model.Package
+	servers  []*model.Server
 }
 
-func run(ctx context.Context, cfg Config, work func(*job) error) (err error) {
+func run(ctx context.Context, cfg Config, read func(*job, context.Context) error, work func(*job) error) (err error) {
 	j := &job{Config: cfg}
 	j.Stdout, j.Stderr = cmp.Or(j.Stdout, io.Discard), cmp.Or(j.Stderr, io.Discard)
 	if len(j.Patterns) == 0 {
@@ -82,7 +91,7 @@ func run(ctx context.Context, cfg Config, work func(*job) error) (err error) {
 	if j.Dir, err = filepath.Abs(j.Dir); err != nil {
 		return err
 	}
-	if err = j.read(ctx); err == nil && !j.problems.Failed() {
+	if err = read(j, ctx); err == nil && !j.problems.Failed() {
 		err = work(j)
 	}
 	if err = errors.Join(err, j.problems.Print(j.Stderr, j.Dir)); err == nil && j.problems.Failed() {
@@ -91,8 +100,10 @@ func run(ctx context.Context, cfg Config, work func(*job) error) (err error) {
 	return err
 }
 
-func (j *job) read(ctx context.Context) (err error) {
-	if j.program, err = load.Load(ctx, j.Dir, j.Tags, j.Patterns, &j.problems); err != nil || j.problems.Failed() {
+func (j *job) read(ctx context.Context) error { return j.load(ctx, j.Patterns) }
+
+func (j *job) load(ctx context.Context, patterns []string) (err error) {
+	if j.program, err = load.Load(ctx, j.Dir, j.Tags, patterns, &j.problems); err != nil || j.problems.Failed() {
 		return err
 	}
 	for _, root := range j.program.Roots {
@@ -100,7 +111,9 @@ func (j *job) read(ctx context.Context) (err error) {
 		check.Clashes(pkg, &j.problems)
 		j.packages = append(j.packages, pkg)
 	}
-	check.Names(j.packages, sync.OnceValue(j.others), &j.problems)
+	others := sync.OnceValue(j.others)
+	check.Names(j.packages, others, &j.problems)
+	check.Workflows(j.packages, others, &j.problems)
 	return nil
 }
 

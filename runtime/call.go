@@ -64,7 +64,7 @@ func (s *Server) call(ctx context.Context, r *request, name string, arguments js
 	}); err != nil {
 		return c.decline(ctx, "invalid arguments", err.Error()), nil
 	}
-	if len(t.declared) > 0 && !r.hasSession() {
+	if len(t.declared)+len(t.onError) > 0 && !r.hasSession() {
 		return c.decline(ctx, "no session", fmt.Sprintf("Tool '%s' was not run: %v.", name, errNoSession)), nil
 	}
 

@@ -33,13 +33,18 @@ type catalog struct {
 	groups map[ToolName][]ToolName
 	// conditional holds the tools that have a when= method.
 	conditional []*tool
+	workflows   map[string]wiring.Workflow
 }
 
 type tool struct {
 	wiring.Tool
 	// declared are the changes that a successful call makes before its handler's.
 	declared []change
-	when     *condition
+	// onError are those of a call that fails.
+	onError []change
+	when    *condition
+	// gated says that the server has a gate.
+	gated bool
 	// definition is the tool's entry in tools/list.
 	definition    []byte
 	input, output *schema.Schema
@@ -69,14 +74,30 @@ func newCatalog(cfg *config) (*catalog, error) {
 	}
 	slices.SortFunc(c.tools, func(a, b *tool) int { return cmp.Compare(a.Name, b.Name) })
 	for _, t := range c.tools {
-		if err := errors.Join(c.link(t), t.encode()); err != nil {
+		if err := errors.Join(c.link(t), c.linkWorkflow(t), t.encode()); err != nil {
 			errs = append(errs, fmt.Errorf("tool %q: %w", t.Name, err))
 		}
 	}
 	if cfg.narrowed {
 		errs = append(errs, c.narrow(cfg.defaultVisible))
 	}
-	return c, errors.Join(errs...)
+	return c, errors.Join(append(errs, c.linkGates())...)
+}
+
+// linkGates puts every tool behind the gate, if there is one.
+func (c *catalog) linkGates() error {
+	if !slices.ContainsFunc(c.tools, func(t *tool) bool { return t.Gate }) {
+		return nil
+	}
+	for _, t := range c.tools {
+		if t.gated = true; t.Gate {
+			t.declared, t.Exclusive = append(t.declared, change{kind: changeGate}), true
+		}
+	}
+	if !slices.ContainsFunc(c.tools, new(state).offers) {
+		return errors.New("no gate tool starts visible, so no session could begin")
+	}
+	return nil
 }
 
 func (c *catalog) add(t *tool) {
@@ -158,7 +179,7 @@ func (c *catalog) revocable(names []ToolName) ([]ToolName, error) {
 
 func (c *catalog) needsSessions() bool {
 	return slices.ContainsFunc(c.tools, func(t *tool) bool {
-		return t.Hidden || t.Exclusive || len(t.declared) > 0 || t.Handler.UsesSession
+		return t.Hidden || t.Exclusive || len(t.declared) > 0 || len(t.From) > 0 || t.Handler.UsesSession
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 type change struct {
 	kind  changeKind
 	tools []ToolName
-	// names are the roles, or the one session value, that the change is about.
+	// names are the roles, or the one session value or state, that the change is about.
 	names []string
 	// value is the session value; nil deletes it.
 	value json.RawMessage
@@ -24,6 +24,8 @@ const (
 	changeEnable        changeKind = "enable"
 	changeRoles         changeKind = "grant roles"
 	changeValue         changeKind = "value"
+	changeState         changeKind = "transition"
+	changeGate          changeKind = "open gate"
 	changeRestore       changeKind = "restore"
 	changeRestoreCaller changeKind = "restore for all sessions"
 
@@ -59,6 +61,11 @@ func (c change) apply(s *state) {
 		} else {
 			put(&session.Values, c.names[0], c.value)
 		}
+	case changeState:
+		to := State(c.names[0])
+		put(&session.States, workflowOf(to), to)
+	case changeGate:
+		session.GateOpen = true
 	case changeReset:
 		*session = sessionRecord{
 			Format: session.Format, ID: session.ID, Revision: session.Revision, ResetAt: session.Revision,
@@ -113,7 +120,7 @@ func (s *state) advance(changes []change, tools []*tool) *state {
 		return next // the reset alone makes every running call late
 	}
 	for _, t := range tools {
-		if s.switchedOn(t) && !next.switchedOn(t) {
+		if s.offers(t) && !next.offers(t) {
 			put(&next.session.HiddenAt, t.Name, next.session.Revision)
 		}
 	}

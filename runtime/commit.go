@@ -17,7 +17,9 @@ func (c *call) commit(ctx context.Context, o outcome) outcome {
 
 	changes := slices.Concat(c.tool.declared, c.changes)
 	if !o.succeeded || c.faulted != nil {
-		changes = removals(c.changes)
+		if changes = removals(c.changes); !o.result.NeedsInput() {
+			changes = slices.Concat(c.tool.onError, changes)
+		}
 	}
 	if c.faulted != nil {
 		o = o.notice("misused its session", fmt.Sprintf("Tool '%s' ran, but failed and granted nothing: %v.", name, c.faulted))

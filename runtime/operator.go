@@ -82,6 +82,10 @@ type SessionInfo struct {
 	SwitchedOn, Revoked []ToolName
 	// Roles are those that handlers granted.
 	Roles []string
+	// States has the current state of each workflow.
+	States []State
+	// Gated says that the server has a gate and the session has not opened it.
+	Gated bool
 	// Values has the names of the session's values.
 	Values []string
 }
@@ -105,6 +109,10 @@ func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info Sessi
 		if r.revoked(t) || r.everyone.covers(t) {
 			info.Revoked = append(info.Revoked, t.Name)
 		}
+		info.Gated = t.gated && !r.session.GateOpen
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.catalog.workflows)) {
+		info.States = append(info.States, r.stateOf(r.catalog.workflows[name]))
 	}
 	info.Roles, info.Values = slices.Sorted(maps.Keys(r.session.Roles)), slices.Sorted(maps.Keys(r.session.Values))
 	return info, nil

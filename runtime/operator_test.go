@@ -33,7 +33,7 @@ func TestOperatorActsOnASession(t *testing.T) {
 		step(operator.RevokeTools(ctx, ref, "@vault", "once"), 1, "act alone unlock")
 		info, err := operator.InspectSession(ctx, ref)
 		mt.Must(t, err)
-		mt.Contains(t, fmt.Sprintf("%+v", info), "{SwitchedOn:[act alone once secret unlock] Revoked:[once other secret] Roles:[clerk] Values:[note]")
+		mt.Contains(t, fmt.Sprintf("%+v", info), "{SwitchedOn:[act alone once secret unlock] Revoked:[once other secret] Roles:[clerk] States:[] Gated:false Values:[note]")
 		mt.Contains(t, fmt.Sprint(operator.RestoreTools(ctx, ref, "secret")), "revoked through a group")
 		step(operator.RestoreTools(ctx, ref, "@vault"), 1, "act alone secret unlock")
 

@@ -1,6 +1,11 @@
 package runtime
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
 
 // facts are all that the visibility rule may look at.
 type facts struct {
@@ -22,6 +27,8 @@ const (
 	barrierUnknown   barrier = "no such tool"
 	barrierRevoked   barrier = "revoked"
 	barrierOff       barrier = "switched off"
+	barrierState     barrier = "wrong workflow state"
+	barrierGate      barrier = "gate"
 	barrierRole      barrier = "role missing"
 	barrierScope     barrier = "scope missing"
 	barrierCondition barrier = "condition not met"
@@ -37,6 +44,10 @@ func (f facts) barrier(t *tool) barrier {
 		return barrierRevoked
 	case !f.switchedOn(t):
 		return barrierOff
+	case !f.inStateFor(t):
+		return barrierState
+	case !f.pastGateFor(t):
+		return barrierGate
 	case !anyOfEach(t.Roles, func(role string) bool { return f.who.hasRole(role) || f.session.Roles[role] }):
 		return barrierRole
 	case !all(t.Scopes, f.who.hasScope):
@@ -55,6 +66,18 @@ func (s *state) switchedOn(t *tool) bool {
 	}
 	return !t.Hidden
 }
+
+func (s *state) stateOf(w wiring.Workflow) State { return cmp.Or(s.session.States[w.Name], w.Start) }
+
+func (s *state) inStateFor(t *tool) bool {
+	return len(t.From) == 0 || slices.Contains(t.From, s.stateOf(t.Workflow))
+}
+
+// pastGateFor holds for a gate while it is shut, and for other tools once it is open.
+func (s *state) pastGateFor(t *tool) bool { return !t.gated || s.session.GateOpen != t.Gate }
+
+// offers is the part of the rule that a call can take away without a reset.
+func (s *state) offers(t *tool) bool { return s.switchedOn(t) && s.inStateFor(t) && s.pastGateFor(t) }
 
 func (s *state) revoked(t *tool) bool { return s.session.revokes(t) || s.caller.Revoked.covers(t) }
 

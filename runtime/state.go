@@ -40,6 +40,9 @@ type sessionRecord struct {
 	Switches map[ToolName]bool          `json:"switches,omitempty"`
 	Roles    set[string]                `json:"roles,omitempty"`
 	Values   map[string]json.RawMessage `json:"values,omitempty"`
+	// States holds the workflows that have moved, by name.
+	States   map[string]State `json:"states,omitempty"`
+	GateOpen bool             `json:"gateOpen,omitempty"`
 
 	Revoked nameSet `json:"revoked,omitempty"`
 	// Locked revokes every tool that is not in Kept.
@@ -102,6 +105,7 @@ func (s *state) clone() *state {
 	c.session.Switches = maps.Clone(s.session.Switches)
 	c.session.Roles = maps.Clone(s.session.Roles)
 	c.session.Values = maps.Clone(s.session.Values)
+	c.session.States = maps.Clone(s.session.States)
 	c.session.Revoked = maps.Clone(s.session.Revoked)
 	c.session.Kept = maps.Clone(s.session.Kept)
 	c.caller.Revoked = maps.Clone(s.caller.Revoked)

@@ -17,8 +17,11 @@ import (
 
 const usage = `Usage: nitrogen COMMAND [-tags a,b] [packages]
 
-  generate   write nitrogen_gen.go in each package
-  check      write nothing; fail on mistakes and on stale generated code
+  generate       write nitrogen_gen.go in each package
+  check          write nothing; fail on mistakes, stale code and assertions that do not hold
+  explain TOOL   print what the tool requires, and the ways to it
+  graph          print how sessions come to see each tool, as Mermaid
+  manifest       print the tools, schemas and requirements as JSON
 
 Packages are named as for the go command; the default is the current directory.
 The exit status is 0 for success, 1 for problems found and 2 for bad usage.
@@ -33,6 +36,8 @@ const (
 var commands = map[string]func(context.Context, generator.Config) error{
 	"generate": generator.Generate,
 	"check":    generator.Check,
+	"graph":    generator.Graph,
+	"manifest": generator.Manifest,
 }
 
 // usageError is a mistake on the command line.
@@ -72,7 +77,7 @@ func run(ctx context.Context, args []string) error {
 		return flag.ErrHelp
 	}
 	command := commands[name]
-	if command == nil {
+	if command == nil && name != "explain" {
 		return usageError(fmt.Sprintf("unknown command %q", name))
 	}
 	flags := flag.NewFlagSet(name, flag.ContinueOnError)
@@ -80,6 +85,13 @@ func run(ctx context.Context, args []string) error {
 	patterns, err := parseFlags(flags, args)
 	if err != nil {
 		return err
+	}
+	if name == "explain" {
+		if len(patterns) == 0 {
+			return usageError("explain needs the name of a tool")
+		}
+		tool := patterns[0]
+		patterns, command = patterns[1:], func(ctx context.Context, cfg generator.Config) error { return generator.Explain(ctx, cfg, tool) }
 	}
 	return command(ctx, generator.Config{
 		Patterns: patterns,

@@ -2,7 +2,6 @@ package main
 
 import (
 	"flag"
-	"fmt"
 	"go/format"
 	"io/fs"
 	"os"
@@ -18,8 +17,6 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
-const module = "github.com/nitrogen/nitrogen"
-
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"nitrogen": main}) }
 
 // hostSource saves each scenario the main function's plumbing.
@@ -29,7 +26,7 @@ import (
 	"context"
 	"log"
 
-	"` + module + `/runtime"
+	"` + mt.Module + `/runtime"
 )
 
 func Serve(controllers ...runtime.Controller) {
@@ -49,12 +46,7 @@ func Serve(controllers ...runtime.Controller) {
 //	replay FILE [build args]   see replay
 //	edit FILE OLD NEW          replaces text, in which Go's escapes may be used
 func TestScripts(t *testing.T) {
-	root, err := filepath.Abs("../..")
-	mt.Must(t, err)
-	goMod, err := os.ReadFile(filepath.Join(root, "go.mod"))
-	mt.Must(t, err)
-	goSum, err := os.ReadFile(filepath.Join(root, "go.sum"))
-	mt.Must(t, err)
+	root, app := mt.Checkout(t), mt.AppModule(t)
 	names := []string{"GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN"}
 	values, err := exec.CommandContext(t.Context(), "go", append([]string{"env"}, names...)...).Output()
 	mt.Must(t, err)
@@ -68,27 +60,11 @@ func TestScripts(t *testing.T) {
 			}
 			env.Setenv("CHECKOUT", root)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			own := strings.Replace(string(goMod), "module "+module, "module example.com/app", 1) +
-				fmt.Sprintf("\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, root)
-			if extra, err := os.ReadFile(filepath.Join(env.WorkDir, "go.mod")); err == nil {
-				own += string(extra)
-			}
-			return writeFiles(env.WorkDir, map[string]string{"go.mod": own, "go.sum": string(goSum), "host/host.go": hostSource})
+			extra, _ := os.ReadFile(filepath.Join(env.WorkDir, "go.mod")) // most scenarios have none
+			mt.WriteFiles(t, env.WorkDir, map[string]string{"go.mod": app["go.mod"] + string(extra), "go.sum": app["go.sum"], "host/host.go": hostSource})
+			return nil
 		},
 	})
-}
-
-func writeFiles(dir string, files map[string]string) error {
-	for name, content := range files {
-		name = filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(name, []byte(content), 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func edit(ts *testscript.TestScript, _ bool, args []string) {

@@ -79,6 +79,7 @@ type TransferRef struct {
 // waits until a member of staff approves it.
 //
 //mcp:tool groups=pending disables=@pending destructive idempotent
+//mcp:assert after=login,initiate_transfer
 func (a *Accounts) ConfirmTransfer(ctx *runtime.ExecutionContext, in TransferRef) (Transfer, error) {
 	transfer, ok := pendingTransfer.Get(ctx)
 	if !ok || transfer.ID != in.ID {

@@ -41,7 +41,7 @@ type LoginOutput struct {
 
 // Login signs a customer in with a one-time password.
 //
-//mcp:tool enables=@accounts,logout disables=login
+//mcp:tool enables=@accounts,@loans,logout disables=login
 func (a *Auth) Login(ctx *runtime.ExecutionContext, in LoginInput) (LoginOutput, error) {
 	user, err := a.Users.Verify(ctx, in.Username, in.OTP)
 	if errors.Is(err, errLocked) {

@@ -13,7 +13,7 @@ import (
 
 const (
 	guestTools    = "get_faq get_public_rates login"
-	customerTools = "get_faq get_public_rates initiate_transfer logout view_balances"
+	customerTools = "apply_for_loan get_faq get_public_rates initiate_transfer logout view_balances"
 )
 
 var powerBill = mt.Args{"from": "demo-checking", "to": "city-power", "amount_cents": 8450}

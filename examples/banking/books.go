@@ -43,12 +43,23 @@ type Transfer struct {
 	ConfirmedBy string `json:"confirmed_by,omitempty"`
 }
 
+// Loan is money that the bank lends to a customer.
+type Loan struct {
+	ID        string   `json:"loan_id"`
+	Owner     string   `json:"owner"`
+	Account   string   `json:"account"`
+	Amount    Cents    `json:"amount_cents"`
+	Documents []string `json:"documents,omitempty"`
+}
+
 // Books are all of the bank's data. They know nothing of MCP.
 type Books struct {
 	Accounts []Account
 	// Transfers holds the confirmed transfers by id.
 	Transfers map[string]Transfer
-	Strikes   map[string]Strikes
+	// Loans holds each customer's one loan.
+	Loans   map[string]Loan
+	Strikes map[string]Strikes
 	// Desks says where each member of staff last logged in.
 	Desks map[string]string
 }
@@ -63,6 +74,7 @@ func openingBooks() *Books {
 			{"city-power", "utility", 0},
 		},
 		Transfers: map[string]Transfer{},
+		Loans:     map[string]Loan{},
 		Strikes:   map[string]Strikes{},
 		Desks:     map[string]string{},
 	}
@@ -142,6 +154,30 @@ func (b *Books) Refund(id string) (Transfer, error) {
 	default:
 		return b.move(t, -t.Amount, StatusRefunded), nil
 	}
+}
+
+// CheckLoan says why a loan could not be paid out now.
+func (b *Books) CheckLoan(loan Loan) error {
+	if account := b.account(loan.Account); account == nil || account.Owner != loan.Owner {
+		return fmt.Errorf("%q is not one of your accounts; view_balances lists them", loan.Account)
+	}
+	if _, has := b.Loans[loan.Owner]; has {
+		return errors.New("you already have a loan")
+	}
+	return nil
+}
+
+// Lend pays a loan out, once for each id.
+func (b *Books) Lend(loan Loan) error {
+	if b.Loans[loan.Owner].ID == loan.ID {
+		return nil
+	}
+	if err := b.CheckLoan(loan); err != nil {
+		return err
+	}
+	b.Loans[loan.Owner] = loan
+	b.account(loan.Account).Balance += loan.Amount
+	return nil
 }
 
 func (b *Books) pay(t Transfer) (Transfer, error) {

@@ -25,13 +25,14 @@ var (
 type User struct {
 	Name, Role string
 	// secret seeds the user's authenticator app. These are public, for the demo.
-	secret string
+	secret   string
+	passport string
 }
 
 var users = map[string]User{
-	"demo":  {"demo", "customer", "NITROGENDEMOUSERNITROGENDEMOUSER"},
-	"demo2": {"demo2", "customer", "NITROGENUSERTWO2NITROGENUSERTWO2"},
-	"admin": {"admin", roleAdmin, "NITROGENADMINKEYNITROGENADMINKEY"},
+	"demo":  {"demo", "customer", "NITROGENDEMOUSERNITROGENDEMOUSER", "P1234567"},
+	"demo2": {"demo2", "customer", "NITROGENUSERTWO2NITROGENUSERTWO2", "P7654321"},
+	"admin": {"admin", roleAdmin, "NITROGENADMINKEYNITROGENADMINKEY", "P1111111"},
 }
 
 func currentCode(username string, now time.Time) (string, error) {

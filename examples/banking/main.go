@@ -66,7 +66,7 @@ func run() error {
 
 	staff := &Staff{db: db}
 	srv, err := runtime.NewServer("bank", "1.0.0", append(options,
-		runtime.WithControllers(Public{}, &Auth{&Directory{db}, staff}, &Accounts{db, staff}, staff),
+		runtime.WithControllers(Public{}, &Auth{&Directory{db}, staff}, &Accounts{db, staff}, &Loans{db}, staff),
 		runtime.WithSessionHeader("X-Session-Id"),
 	)...)
 	if err != nil {

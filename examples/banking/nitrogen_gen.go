@@ -13,19 +13,33 @@ import (
 // If this does not compile, the runtime is older than the generator.
 const _ = wiring.Version1
 
+// The states of the workflow loan. The first is the start.
+const (
+	LoanNew        runtime.State = "loan:new"
+	LoanApplied    runtime.State = "loan:applied"
+	LoanVerified   runtime.State = "loan:verified"
+	LoanRejected   runtime.State = "loan:rejected"
+	LoanDocumented runtime.State = "loan:documented"
+	LoanApproved   runtime.State = "loan:approved"
+)
+
 // The package's tools and their visibility.
 //
-//	TOOL                STARTS  DECLARES
-//	view_balances       off     groups=@accounts
-//	initiate_transfer   off     groups=@accounts enables=@pending exclusive
-//	confirm_transfer    off     groups=@pending disables=@pending
-//	login               on      enables=@accounts,logout disables=login
-//	logout              off
-//	get_faq             on
-//	get_public_rates    on
-//	refund_transaction  on      roles=admin timeout=5s rate=10/1m
-//	list_approvals      on      roles=admin when=hasApprovals
-//	approve_transfer    on      roles=admin when=hasApprovals
+//	TOOL                   STARTS  DECLARES
+//	view_balances          off     groups=@accounts
+//	initiate_transfer      off     groups=@accounts enables=@pending exclusive
+//	confirm_transfer       off     groups=@pending disables=@pending
+//	login                  on      enables=@accounts,@loans,logout disables=login
+//	logout                 off
+//	apply_for_loan         off     groups=@loans workflow=loan from=new to=applied
+//	verify_identity        off     groups=@loans workflow=loan from=applied to=verified,rejected
+//	upload_documents       off     groups=@loans workflow=loan from=verified to=documented
+//	submit_final_approval  off     groups=@loans workflow=loan from=documented to=approved
+//	get_faq                on
+//	get_public_rates       on
+//	refund_transaction     on      roles=admin timeout=5s rate=10/1m
+//	list_approvals         on      roles=admin when=hasApprovals
+//	approve_transfer       on      roles=admin when=hasApprovals
 const (
 	// ToolViewBalances is Accounts.ViewBalances. ViewBalances lists the customer's accounts.
 	ToolViewBalances runtime.ToolName = "view_balances"
@@ -37,6 +51,14 @@ const (
 	ToolLogin runtime.ToolName = "login"
 	// ToolLogout is Auth.Logout. Logout signs the customer out and drops any transfer that is not confirmed.
 	ToolLogout runtime.ToolName = "logout"
+	// ToolApplyForLoan is Loans.ApplyForLoan. ApplyForLoan starts an application for a personal loan.
+	ToolApplyForLoan runtime.ToolName = "apply_for_loan"
+	// ToolVerifyIdentity is Loans.VerifyIdentity. VerifyIdentity checks the applicant's passport.
+	ToolVerifyIdentity runtime.ToolName = "verify_identity"
+	// ToolUploadDocuments is Loans.UploadDocuments. UploadDocuments attaches proof of income to the application.
+	ToolUploadDocuments runtime.ToolName = "upload_documents"
+	// ToolSubmitFinalApproval is Loans.SubmitFinalApproval. SubmitFinalApproval binds the customer to the loan and pays it out.
+	ToolSubmitFinalApproval runtime.ToolName = "submit_final_approval"
 	// ToolGetFaq is Public.GetFAQ. GetFAQ answers common questions about the bank.
 	ToolGetFaq runtime.ToolName = "get_faq"
 	// ToolGetPublicRates is Public.GetPublicRates. GetPublicRates gives today's interest rates.
@@ -52,6 +74,7 @@ const (
 // Groups, usable wherever a tool name is.
 const (
 	GroupAccounts runtime.ToolName = "@accounts"
+	GroupLoans    runtime.ToolName = "@loans"
 	GroupPending  runtime.ToolName = "@pending"
 )
 
@@ -104,7 +127,7 @@ func (c *Auth) NitrogenController() wiring.Controller {
 			{
 				Name:        ToolLogin,
 				Description: "Login signs a customer in with a one-time password.",
-				Enables:     []runtime.ToolName{GroupAccounts, ToolLogout},
+				Enables:     []runtime.ToolName{GroupAccounts, GroupLoans, ToolLogout},
 				Disables:    []runtime.ToolName{ToolLogin},
 				Input:       nitrogenInputLogin,
 				Output:      nitrogenOutputLogin,
@@ -115,6 +138,62 @@ func (c *Auth) NitrogenController() wiring.Controller {
 				Description: "Logout signs the customer out and drops any transfer that is not confirmed.",
 				Hidden:      true,
 				Handler:     wiring.CallNoInput(c.Logout),
+			},
+		},
+	}
+}
+
+// NitrogenController makes *Loans a runtime.Controller.
+func (c *Loans) NitrogenController() wiring.Controller {
+	return wiring.Controller{
+		Tools: []wiring.Tool{
+			{
+				Name:        ToolApplyForLoan,
+				Description: "ApplyForLoan starts an application for a personal loan.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupLoans},
+				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
+				From:        []runtime.State{LoanNew},
+				To:          []runtime.State{LoanApplied},
+				Input:       nitrogenInputApplyForLoan,
+				Output:      nitrogenOutputApplyForLoan,
+				Handler:     wiring.Call(c.ApplyForLoan),
+			},
+			{
+				Name:        ToolVerifyIdentity,
+				Description: "VerifyIdentity checks the applicant's passport. A wrong number rejects the application.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupLoans},
+				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
+				From:        []runtime.State{LoanApplied},
+				To:          []runtime.State{LoanVerified, LoanRejected},
+				Input:       nitrogenInputVerifyIdentity,
+				Output:      nitrogenOutputVerifyIdentity,
+				Handler:     wiring.Call(c.VerifyIdentity),
+			},
+			{
+				Name:        ToolUploadDocuments,
+				Description: "UploadDocuments attaches proof of income to the application.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupLoans},
+				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
+				From:        []runtime.State{LoanVerified},
+				To:          []runtime.State{LoanDocumented},
+				Input:       nitrogenInputUploadDocuments,
+				Output:      nitrogenOutputUploadDocuments,
+				Handler:     wiring.Call(c.UploadDocuments),
+			},
+			{
+				Name:        ToolSubmitFinalApproval,
+				Description: "SubmitFinalApproval binds the customer to the loan and pays it out.",
+				Destructive: wiring.Yes,
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupLoans},
+				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
+				From:        []runtime.State{LoanDocumented},
+				To:          []runtime.State{LoanApproved},
+				Output:      nitrogenOutputSubmitFinalApproval,
+				Handler:     wiring.CallNoInput(c.SubmitFinalApproval),
 			},
 		},
 	}
@@ -322,6 +401,114 @@ const nitrogenOutputLogin = `{
   "description": "LoginOutput says who is now logged in.",
   "properties": {"username": {"type": "string"}, "role": {"type": "string"}},
   "required": ["username", "role"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputApplyForLoan = `{
+  "type": "object",
+  "description": "LoanInput describes the loan wanted.",
+  "properties": {
+    "account": {
+      "type": "string",
+      "description": "Account is the customer's account to pay it into."
+    },
+    "amount_cents": {
+      "type": "integer",
+      "description": "Amount is in cents, from 100.00 to 5,000.00.",
+      "maximum": 500000,
+      "minimum": 10000
+    }
+  },
+  "required": ["account", "amount_cents"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputApplyForLoan = `{
+  "type": "object",
+  "description": "Loan is money that the bank lends to a customer.",
+  "properties": {
+    "loan_id": {"type": "string"},
+    "owner": {"type": "string"},
+    "account": {"type": "string"},
+    "amount_cents": {
+      "type": "integer",
+      "description": "Cents is an amount of money in cents."
+    },
+    "documents": {"type": "array", "items": {"type": "string"}}
+  },
+  "required": ["loan_id", "owner", "account", "amount_cents"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputVerifyIdentity = `{
+  "type": "object",
+  "description": "IdentityInput proves who the applicant is.",
+  "properties": {
+    "passport_number": {
+      "type": "string",
+      "description": "Passport is the number of the passport on file. The demo user's is P1234567.",
+      "pattern": "^P[0-9]{7}$"
+    }
+  },
+  "required": ["passport_number"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputVerifyIdentity = `{
+  "type": "object",
+  "description": "IdentityCheck is the outcome of verify_identity.",
+  "properties": {"verified": {"type": "boolean"}},
+  "required": ["verified"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputUploadDocuments = `{
+  "type": "object",
+  "description": "DocumentsInput lists what supports the application.",
+  "properties": {
+    "documents": {
+      "type": "array",
+      "description": "Documents names the proofs of income, such as \"payslip-november.pdf\".",
+      "maxItems": 10,
+      "minItems": 1,
+      "items": {"type": "string", "maxLength": 200}
+    }
+  },
+  "required": ["documents"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputUploadDocuments = `{
+  "type": "object",
+  "description": "Loan is money that the bank lends to a customer.",
+  "properties": {
+    "loan_id": {"type": "string"},
+    "owner": {"type": "string"},
+    "account": {"type": "string"},
+    "amount_cents": {
+      "type": "integer",
+      "description": "Cents is an amount of money in cents."
+    },
+    "documents": {"type": "array", "items": {"type": "string"}}
+  },
+  "required": ["loan_id", "owner", "account", "amount_cents"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputSubmitFinalApproval = `{
+  "type": "object",
+  "description": "Loan is money that the bank lends to a customer.",
+  "properties": {
+    "loan_id": {"type": "string"},
+    "owner": {"type": "string"},
+    "account": {"type": "string"},
+    "amount_cents": {
+      "type": "integer",
+      "description": "Cents is an amount of money in cents."
+    },
+    "documents": {"type": "array", "items": {"type": "string"}}
+  },
+  "required": ["loan_id", "owner", "account", "amount_cents"],
   "additionalProperties": false
 }`
 

@@ -15,6 +15,15 @@ const Version1 = true
 // ToolName names a tool or, with a leading "@", a group of tools.
 type ToolName string
 
+// State is a state of a workflow, spelt "workflow:state".
+type State string
+
+// Workflow is a state machine that each session runs for itself.
+type Workflow struct {
+	Name  string
+	Start State
+}
+
 // Controller is everything that one annotated type declares.
 type Controller struct {
 	Tools []Tool
@@ -44,6 +53,15 @@ type Tool struct {
 	// Scopes are all needed.
 	Scopes []string
 	When   Condition
+
+	// Workflow is the one that From, To and OnError belong to.
+	Workflow Workflow
+	// From are the states in which the tool shows; empty means all. Success leads
+	// to the first of To unless the handler picks another, and failure to OnError.
+	From, To []State
+	OnError  State
+	// Gate makes the tool the way into a session that starts gated.
+	Gate bool
 
 	// Timeout and Rate are zero if the tool has none.
 	Timeout time.Duration

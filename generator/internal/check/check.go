@@ -17,6 +17,8 @@ func Clashes(pkg *model.Package, problems *diag.List) {
 	for _, c := range pkg.Constants() {
 		first, taken := generated[c.ID]
 		switch own, declared := pkg.Identifiers[c.ID]; {
+		case taken && first.Value == c.Value && strings.Contains(c.Value, ":"):
+			// Workflows reports the workflow that is declared twice.
 		case taken && first.Value == c.Value:
 			problems.Errorf(c.Pos, "duplicate tool name %q, first declared at %s; give one another name=", c.Value, first.Pos)
 		case taken:
@@ -45,7 +47,9 @@ func Names(pkgs []*model.Package, others func() []*model.Package, problems *diag
 	declare := func(pkgs []*model.Package) {
 		for _, pkg := range pkgs {
 			for _, c := range pkg.Constants() {
-				declared[c.Value] = true
+				if !strings.Contains(c.Value, ":") {
+					declared[c.Value] = true
+				}
 			}
 		}
 	}
@@ -53,10 +57,7 @@ func Names(pkgs []*model.Package, others func() []*model.Package, problems *diag
 
 	var refs []model.Ref
 	for _, pkg := range pkgs {
-		refs = append(refs, pkg.Mentions...)
-		for t := range pkg.Tools() {
-			refs = append(append(refs, t.Enables...), t.Disables...)
-		}
+		refs = append(refs, pkg.Uses()...)
 	}
 	known := func(ref model.Ref) bool { return declared[ref.Name] }
 	if refs = slices.DeleteFunc(refs, known); len(refs) == 0 {

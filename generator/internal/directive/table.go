@@ -60,6 +60,11 @@ var Table = []Spec{
 			{"roles", List, "admin,teller", "The caller or the session needs one of these roles."},
 			{"scopes", List, "bank:read", "The caller's credentials need all of these scopes."},
 			{"when", Text, "HasLoan", "A method of the controller, func(ctx) (bool, error), that must say true."},
+			{"from", List, "new,applied", "The workflow states in which the tool shows. The default is all."},
+			{"to", List, "verified,rejected", "The state that success leads to: the first, unless ctx.Transition picks another."},
+			{"onerror", Text, "rejected", "The state that a failed call leads to."},
+			{"workflow", Text, "loan", "The workflow of from=, to= and onerror=. The default is the controller's only one."},
+			{"gate", Flag, "", "Sessions start with only this tool, and its success shows the rest."},
 			{"timeout", Text, "5s", "The handler's deadline."},
 			{"rate", Text, "5/m", "The most calls in any second (s), minute (m), hour (h), day (d) or span such as 10m."},
 			{"exclusive", Flag, "", "One such call at a time in a session."},
@@ -78,6 +83,20 @@ var Table = []Spec{
 			{"groups", List, "accounts", "Server-wide sets that each tool is in."},
 			{"roles", List, "admin,teller", "Each tool needs one of these roles."},
 			{"scopes", List, "bank:read", "Each tool needs all of these scopes."},
+		},
+	},
+	{
+		Name: "workflow", On: OnType, Argument: "loan",
+		Help: "Declares a state machine that each session runs for itself, and a constant for each state.",
+		Options: []OptionSpec{
+			{"states", List, "new,applied,approved", "The states. The first is the start."},
+		},
+	},
+	{
+		Name: "assert", On: OnMethod,
+		Help: "States what nitrogen check must prove about the method's tool.",
+		Options: []OptionSpec{
+			{"after", List, "verify_identity", "No sequence of calls reaches the tool unless each of these has succeeded. For a group, one of its tools."},
 		},
 	},
 	{

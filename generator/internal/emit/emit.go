@@ -64,6 +64,12 @@ func (e emitter) importAs(path, name string) {
 }
 
 func (e emitter) constants() {
+	for _, w := range e.pkg.Workflows {
+		e.constantBlock(fmt.Sprintf("The states of the workflow %s. The first is the start.", w.Name), "State", w.StateConstants())
+	}
+	if len(e.pkg.Controllers) == 0 {
+		return
+	}
 	e.Line().Comment(visibilityTable(e.pkg))
 	e.Const().DefsFunc(func(g *jen.Group) {
 		for t := range e.pkg.Tools() {
@@ -127,6 +133,15 @@ func (e emitter) tool(t *model.Tool) fields {
 	}))
 	f.add(len(t.Scopes) > 0, "Scopes", jen.Index().String().Add(values(t.Scopes, literal)))
 	f.add(t.When.Name != "", "When", jen.Qual(wiringPath, "When").Call(jen.Lit(t.When.Name), jen.Id("c").Dot(t.When.Name)))
+	if w := t.Workflow; w != nil {
+		state := func(name string) jen.Code { return e.name(w.State(name)) }
+		f.add(true, "Workflow", jen.Qual(wiringPath, "Workflow").Values(
+			jen.Id("Name").Op(":").Lit(w.Name), jen.Id("Start").Op(":").Add(state(w.States[0].Name))))
+		f.add(len(t.From) > 0, "From", jen.Index().Qual(load.RuntimePath, "State").Add(values(t.From, state)))
+		f.add(len(t.To) > 0, "To", jen.Index().Qual(load.RuntimePath, "State").Add(values(t.To, state)))
+		f.add(t.OnError.Name != "", "OnError", state(t.OnError.Name))
+	}
+	f.add(t.Gate, "Gate", jen.True())
 	f.add(t.Timeout > 0, "Timeout", duration(t.Timeout))
 	f.add(t.Rate.Calls > 0, "Rate", jen.Qual(wiringPath, "Rate").Values(
 		jen.Id("Calls").Op(":").Lit(t.Rate.Calls), jen.Id("Per").Op(":").Add(duration(t.Rate.Per))))

@@ -3,6 +3,7 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -46,12 +47,9 @@ type Program struct {
 // from export data, which is ten times faster than their source.
 func Load(ctx context.Context, dir string, tags, patterns []string, problems *diag.List) (*Program, error) {
 	p := &Program{Fset: token.NewFileSet(), byPath: map[string]*packages.Package{}, sources: map[string]*Source{}}
-	p.config = packages.Config{
-		Context: ctx, Dir: dir, Fset: p.Fset, ParseFile: parseFile,
-		BuildFlags: []string{"-tags=" + strings.Join(slices.Concat(tags, environmentTags(), []string{Tag}), ",")},
-		Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedModule |
-			packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo,
-	}
+	p.config = listing(ctx, dir, tags)
+	p.config.Fset, p.config.ParseFile = p.Fset, parseFile
+	p.config.Mode |= packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo
 	roots, err := packages.Load(&p.config, patterns...)
 	if err != nil {
 		return nil, err
@@ -71,6 +69,15 @@ func Load(ctx context.Context, dir string, tags, patterns []string, problems *di
 		reportUnreadable(pkg, problems)
 	}
 	return p, nil
+}
+
+// listing is the configuration that lists packages without reading them.
+func listing(ctx context.Context, dir string, tags []string) packages.Config {
+	return packages.Config{
+		Context: ctx, Dir: dir,
+		BuildFlags: []string{"-tags=" + strings.Join(slices.Concat(tags, environmentTags(), []string{Tag}), ",")},
+		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedModule,
+	}
 }
 
 var tagsFlag = regexp.MustCompile(`(?:^|\s)--?tags=(\S+)`)
@@ -120,9 +127,10 @@ func (p *Program) Package(path string) *packages.Package { return p.byPath[path]
 
 // Editable reports whether a package is the user's own, not a dependency.
 func (p *Program) Editable(path string) bool {
-	pkg := p.byPath[path]
-	return pkg != nil && pkg.Module != nil && pkg.Module.Main
+	return p.byPath[path] != nil && editable(p.byPath[path])
 }
+
+func editable(pkg *packages.Package) bool { return pkg.Module != nil && pkg.Module.Main }
 
 // Others lists, with their files only, the packages besides the roots that may
 // declare tools: the rest of the workspace, and dependencies that use the runtime.
@@ -142,8 +150,15 @@ func (p *Program) Others() ([]*packages.Package, error) {
 
 // ParseMarked parses those of the files that may hold a directive.
 func (p *Program) ParseMarked(names []string) []*ast.File {
-	return p.parse(names, func(source []byte) bool { return strings.Contains(string(source), "//mcp:") })
+	return p.parse(names, marked)
 }
+
+// ParseAll parses what it can of the files.
+func (p *Program) ParseAll(names []string) []*ast.File {
+	return p.parse(names, func([]byte) bool { return true })
+}
+
+func marked(source []byte) bool { return bytes.Contains(source, []byte("//mcp:")) }
 
 // parse returns what it can read of the wanted files. Their errors are for the
 // compiler, or for a run of the generator on their own package, to report.

@@ -53,7 +53,7 @@ func (p *Program) Source(path string) *Source {
 	s := &Source{program: p, pkg: cmp.Or(p.byPath[path], &packages.Package{}), decls: map[declKey]Decl{}}
 	p.sources[path] = s
 	if s.files = s.pkg.Syntax; s.files == nil {
-		s.files = p.parse(s.pkg.GoFiles, func([]byte) bool { return true })
+		s.files = p.ParseAll(s.pkg.GoFiles)
 	}
 	for _, file := range s.files {
 		ast.Inspect(file, s.index)

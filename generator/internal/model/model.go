@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"iter"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ type Package struct {
 	Excluded bool
 	// Controllers are in source order.
 	Controllers []*Controller
+	Workflows   []*Workflow
 	// Mentions are the tool names that its Go code spells as constants of its own.
 	Mentions []Ref
 	// Identifiers are the package-level names that the user's code declares.
@@ -61,12 +63,31 @@ type Tool struct {
 	Timeout time.Duration
 	Rate    Rate
 
+	// WorkflowName is the workflow that From, To and OnError belong to, and
+	// Workflow its declaration once that has been found.
+	WorkflowName Ref
+	Workflow     *Workflow
+	From, To     []Ref
+	OnError      Ref
+	Gate         bool
+	// After are the tools and groups that the tool is asserted to come after.
+	After []Ref
+
 	HasInput, HasResult bool
 	// Input and Output are indented JSON Schemas, or empty.
 	Input, Output string
 	// Wrapped says that Output holds the method's value under "result".
 	Wrapped bool
 }
+
+// Workflow is a state machine. Its first state is the start.
+type Workflow struct {
+	Ref
+	States []Ref
+}
+
+// State returns the value of a state's constant.
+func (w *Workflow) State(name string) string { return w.Name + ":" + name }
 
 // Rate is how many calls a tool takes in any span of time.
 type Rate struct {
@@ -104,6 +125,18 @@ func (p *Package) Tools() iter.Seq[*Tool] {
 	}
 }
 
+// Empty reports whether the package has nothing to generate.
+func (p *Package) Empty() bool { return len(p.Controllers)+len(p.Workflows) == 0 }
+
+// Uses returns the names of tools and groups that the package spells out.
+func (p *Package) Uses() []Ref {
+	refs := slices.Clone(p.Mentions)
+	for t := range p.Tools() {
+		refs = append(append(append(refs, t.Enables...), t.Disables...), t.After...)
+	}
+	return refs
+}
+
 // Requires returns what the tool needs besides its switch, spelt as options.
 func (t *Tool) Requires() []string {
 	var o options
@@ -112,6 +145,8 @@ func (t *Tool) Requires() []string {
 	}
 	o.list("scopes", t.Scopes...)
 	o.list("when", t.When)
+	o.list("workflow", t.WorkflowName)
+	o.list("from", t.From...)
 	return o
 }
 
@@ -122,6 +157,9 @@ func (t *Tool) Declares() []string {
 	o = append(o, t.Requires()...)
 	o.list("enables", t.Enables...)
 	o.list("disables", t.Disables...)
+	o.list("to", t.To...)
+	o.list("onerror", t.OnError)
+	o.flag("gate", t.Gate)
 	o.flag("exclusive", t.Exclusive)
 	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
@@ -138,14 +176,18 @@ func (o *options) flag(text string, set bool) {
 
 var bare = regexp.MustCompile(`^[\pL\pN_@:./-]+$`)
 
-// list quotes a value that is not plain, so that it stays on its line.
 func (o *options) list(key string, refs ...Ref) {
+	value := Join(refs, ",")
+	o.flag(key+"="+value, value != "")
+}
+
+// Join quotes a name that is not plain, so that it stays on its line.
+func Join(refs []Ref, separator string) string {
 	names := Names(refs)
 	for i, name := range names {
 		if name != "" && !bare.MatchString(name) {
 			names[i] = strconv.Quote(name)
 		}
 	}
-	value := strings.Join(names, ",")
-	o.flag(key+"="+value, value != "")
+	return strings.Join(names, separator)
 }

@@ -65,11 +65,23 @@ func (p *Package) GroupConstants() []Constant {
 	return slices.CompactFunc(groups, func(a, b Constant) bool { return a.Value == b.Value })
 }
 
+// StateConstants returns a constant for each state of the workflow.
+func (w *Workflow) StateConstants() []Constant {
+	var states []Constant
+	for _, state := range w.States {
+		states = append(states, Constant{CamelCase(w.Name) + CamelCase(state.Name), w.State(state.Name), state.Pos})
+	}
+	return states
+}
+
 // Constants returns every exported constant of the generated file.
 func (p *Package) Constants() []Constant {
 	var constants []Constant
 	for t := range p.Tools() {
 		constants = append(constants, t.Constant())
+	}
+	for _, w := range p.Workflows {
+		constants = append(constants, w.StateConstants()...)
 	}
 	return append(constants, p.GroupConstants()...)
 }

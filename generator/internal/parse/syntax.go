@@ -66,6 +66,7 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 		p.method(method)
 	}
 	for _, t := range declared {
+		p.workflows(t)
 		if w := t.annotations.one("controller"); w != nil && t.controller == nil {
 			p.problems.Errorf(w.pos, "%s has no //mcp:tool methods of its own, so //mcp:controller has no effect; "+
 				"move it to the type that declares them", t.spec.Name.Name)
@@ -102,7 +103,13 @@ func (p *parser) controller(t *typeDecl) *model.Controller {
 }
 
 func (p *parser) method(decl *ast.FuncDecl) {
-	own := p.read(decl.Doc, directive.OnMethod).one("tool")
+	found := p.read(decl.Doc, directive.OnMethod)
+	own, assert := found.one("tool"), found.one("assert")
+	if assert != nil && own == nil {
+		p.problems.Errorf(assert.pos, "//mcp:assert has no effect on a method that is not a tool; add //mcp:tool")
+	} else if assert != nil && !assert.has("after") {
+		p.problems.Errorf(assert.pos, "//mcp:assert states nothing; add after=, as in after=login")
+	}
 	if own == nil {
 		return
 	}
@@ -125,6 +132,12 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		When:        own.text("when"),
 		Timeout:     p.timeout(own.text("timeout")),
 		Rate:        p.rate(own.text("rate")),
+		Gate:        own.has("gate"),
+		After:       assert.list("after"),
+	}
+	p.moves(t, own, receiver)
+	if t.Gate && t.Hidden {
+		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; keep one")
 	}
 	for _, w := range []*written{shared, own} {
 		if roles := w.list("roles"); roles != nil {

@@ -1,0 +1,193 @@
+package generator_test
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// A catalogue is a random server in two forms: Go source for the analysis, and
+// wiring for the real runtime.
+type catalogue []randomTool
+
+type randomTool struct {
+	wiring.Tool
+	// steps are what the handler may do; its input says which, and whether it then fails.
+	steps []step
+}
+
+type step struct {
+	method, name string
+	// style is how the source spells it.
+	style int
+}
+
+const (
+	direct = iota
+	throughHelper
+	throughPlainContext
+	// These cannot be followed.
+	computed
+	throughInterface
+)
+
+var stateNames = []string{"a", "b", "c"}
+
+func randomCatalogue(random *rand.Rand) catalogue {
+	const size = 5
+	chance := func(percent int) bool { return random.IntN(100) < percent }
+	name := func() runtime.ToolName {
+		if chance(12) {
+			return "@g"
+		}
+		return runtime.ToolName(fmt.Sprint("t", random.IntN(size)))
+	}
+	var c catalogue
+	for i := range size {
+		t := randomTool{Tool: wiring.Tool{Name: runtime.ToolName(fmt.Sprint("t", i)), Hidden: i > 0 && chance(55), Gate: i == 0 && chance(15)}}
+		if i == size-1 || chance(20) {
+			t.Groups = []runtime.ToolName{"@g"}
+		}
+		if chance(65) {
+			t.Enables = []runtime.ToolName{name()}
+		}
+		if off := name(); chance(35) && !slices.Contains(t.Enables, off) {
+			t.Disables = []runtime.ToolName{off}
+		}
+		if chance(60) {
+			workflow := []string{"v", "w"}[random.IntN(4)/3]
+			state := func(i int) runtime.State { return runtime.State(workflow + ":" + stateNames[i%3]) }
+			at := random.IntN(3)
+			t.Workflow, t.To = wiring.Workflow{Name: workflow, Start: state(0)}, []runtime.State{state(at + 1)}
+			if i > 0 && chance(70) {
+				t.From = []runtime.State{state(at)}
+			}
+			if chance(40) {
+				t.To = append(t.To, state(at+2))
+				t.steps = append(t.steps, step{"Transition", string(state(at + 2)), random.IntN(3)})
+			}
+			if chance(20) {
+				t.OnError = state(random.IntN(3))
+			}
+		}
+		for range random.IntN(3) {
+			s := step{"EnableTools", string(name()), random.IntN(3)}
+			switch {
+			case chance(25):
+				s = step{"ResetSession", "", random.IntN(3)}
+			case chance(20):
+				s.method = "DisableTools"
+			case chance(15):
+				s.style = computed + random.IntN(2)
+			}
+			t.steps = slices.Insert(t.steps, random.IntN(len(t.steps)+1), s)
+		}
+		c = append(c, t)
+	}
+	return c
+}
+
+// exact reports whether the analysis knows all that the handlers can do: it
+// does not follow the order of their calls.
+func (c catalogue) exact() bool {
+	return !slices.ContainsFunc(c, func(t randomTool) bool {
+		return slices.ContainsFunc(t.steps, func(s step) bool { return s.style >= computed || s.method == "ResetSession" && len(t.steps) > 1 })
+	})
+}
+
+// source asserts of each tool that it comes after each other.
+func (c catalogue) source() string {
+	var text, helpers strings.Builder
+	fmt.Fprintf(&text, `package main
+
+import (
+	"context"
+
+	%q
+)
+
+func main() {}
+
+//mcp:workflow v states=a,b,c
+//mcp:workflow w states=a,b,c
+type C struct{ context.Context }
+
+type In struct {
+	Do   []bool
+	Name runtime.ToolName
+}
+`, mt.Module+"/runtime")
+	for i, t := range c {
+		fmt.Fprintf(&text, "\n//mcp:tool%s\n//mcp:assert after=t0,t1,t2,t3,t4\nfunc (c C) T%d(ctx *runtime.ExecutionContext, in In) error {\n", t.options(), i)
+		for j, s := range t.steps {
+			helper, call := fmt.Sprint("helper", i, "_", j), fmt.Sprintf("%s(%q)", s.method, s.name)
+			call = strings.Replace(call, `""`, "", 1)
+			fmt.Fprintf(&text, "\tif in.Do[%d] {\n\t\t%s\n\t}\n", j, []string{
+				"ctx." + call, "c." + helper + "(ctx)", "c." + helper + "(context.WithoutCancel(ctx))", "ctx.EnableTools(in.Name)",
+				fmt.Sprintf("interface{ %s(context.Context) }(c).%[1]s(ctx)", helper),
+			}[s.style])
+			if s.style == throughHelper {
+				fmt.Fprintf(&helpers, "\nfunc (C) %s(ctx *runtime.ExecutionContext) { ctx.%s }\n", helper, call)
+			} else {
+				fmt.Fprintf(&helpers, "\nfunc (C) %s(ctx context.Context) { runtime.FromContext(ctx).%s }\n", helper, call)
+			}
+		}
+		text.WriteString("\treturn nil\n}\n")
+	}
+	return text.String() + helpers.String()
+}
+
+func (t randomTool) options() (text string) {
+	option := func(key string, value any) {
+		list := strings.NewReplacer("[", "", "]", "", " ", ",", "v:", "", "w:", "").Replace(fmt.Sprint(value))
+		if list == "true" {
+			text += " " + key
+		} else if cmp.Or(list, "false") != "false" {
+			text += " " + key + "=" + list
+		}
+	}
+	option("hidden", t.Hidden)
+	option("gate", t.Gate)
+	option("groups", t.Groups)
+	option("enables", t.Enables)
+	option("disables", t.Disables)
+	option("workflow", t.Workflow.Name)
+	option("from", t.From)
+	option("to", t.To)
+	option("onerror", t.OnError)
+	return text
+}
+
+type choice struct {
+	// Do has a bit for each step.
+	Do   int
+	Fail bool
+}
+
+func (c catalogue) controller() (controller mt.Controller) {
+	for _, t := range c {
+		t.Input = `{"type":"object"}`
+		t.Handler = wiring.CallNoResult(func(ctx *runtime.ExecutionContext, in choice) error {
+			for i, s := range t.steps {
+				if in.Do>>i&1 == 1 {
+					map[string]func(){
+						"EnableTools":  func() { ctx.EnableTools(runtime.ToolName(s.name)) },
+						"DisableTools": func() { ctx.DisableTools(runtime.ToolName(s.name)) },
+						"Transition":   func() { ctx.Transition(runtime.State(s.name)) },
+						"ResetSession": ctx.ResetSession,
+					}[s.method]()
+				}
+			}
+			return map[bool]error{true: errors.New("asked to")}[in.Fail]
+		})
+		controller.Tools = append(controller.Tools, t.Tool)
+	}
+	return controller
+}

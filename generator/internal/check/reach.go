@@ -1,0 +1,114 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nitrogen/nitrogen/generator/internal/diag"
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+	"github.com/nitrogen/nitrogen/generator/internal/reach"
+)
+
+// analysed is a server with what its sessions may come to.
+type analysed struct {
+	*model.Server
+	system         *reach.System
+	known, assumed reach.Range
+}
+
+// Reach reports what no session can reach in a package and what a stranger can,
+// and decides its assertions. It returns a line for each that it proved. A
+// package may be in several servers: an assertion must hold in each, but a tool
+// or a state needs a use in only one.
+func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) (proved []model.Ref) {
+	var all []analysed
+	for _, server := range servers {
+		system := reach.New(server)
+		all = append(all, analysed{server, system, system.Range(false), system.Range(true)})
+		reportTwice(workflowsOf(server.Packages), problems)
+	}
+	for _, pkg := range pkgs {
+		in := slices.DeleteFunc(slices.Clone(all), func(a analysed) bool { return !slices.Contains(a.Packages, pkg) })
+		if len(in) == 0 {
+			continue
+		}
+		for _, w := range pkg.Workflows {
+			for _, state := range w.States {
+				if !slices.ContainsFunc(in, func(a analysed) bool { return a.assumed.Reaches(w, state.Name) }) {
+					problems.Errorf(state.Pos, "nothing reaches the state %q of workflow %q; lead to it with to=, ctx.Transition or onerror=, or remove it",
+						state.Name, w.Name)
+				}
+			}
+		}
+		for t := range pkg.Tools() {
+			enabled(t, in, problems)
+			for _, a := range in {
+				a.inspect(t, problems)
+			}
+			for _, after := range t.After {
+				holds := true
+				for _, a := range in {
+					holds = a.prove(t, after, problems) && holds
+				}
+				if holds {
+					proved = append(proved, model.Ref{Name: fmt.Sprintf("proved: %s comes only after %s", t.Name, after.Name), Pos: after.Pos})
+				}
+			}
+		}
+	}
+	return proved
+}
+
+func enabled(t *model.Tool, in []analysed, problems *diag.List) {
+	switch enablers := in[0].system.Enablers(t); {
+	case slices.ContainsFunc(in, func(a analysed) bool { return a.known.SwitchedOn(t) }):
+	case slices.ContainsFunc(in, func(a analysed) bool { return a.assumed.SwitchedOn(t) }):
+		if len(enablers) == 0 {
+			problems.Warnf(t.Pos, "tool %q is hidden and no tool enables it by name; only code that cannot be followed could", t.Name)
+		}
+	case len(enablers) > 0:
+		problems.Errorf(t.Pos, "tool %q is hidden and nothing enables it but %s, which no session can reach", t.Name, strings.Join(enablers, " and "))
+	default:
+		problems.Errorf(t.Pos, "tool %q is hidden and nothing enables it; name it in an enables= or a ctx.EnableTools", t.Name)
+	}
+}
+
+// inspect warns of what a tool may do at run time.
+func (a analysed) inspect(t *model.Tool, problems *diag.List) {
+	if t.Hints["destructive"] && a.system.AtStart(t, true) {
+		unless := ""
+		if t.When.Name != "" {
+			unless = " whenever " + t.When.Name + " says so"
+		}
+		problems.Warnf(t.Pos, "a new anonymous session can see the destructive tool %q%s; add hidden, roles=, scopes= or from=", t.Name, unless)
+	}
+	for _, e := range a.Effects[t] {
+		declared := slices.ContainsFunc(t.To, func(to model.Ref) bool { return t.Workflow != nil && t.Workflow.State(to.Name) == e.Name })
+		if e.Kind == model.Transition && e.Name != "" && !declared {
+			problems.Warnf(e.Pos, "this move would fail a call of %s, whose to= lacks %q; add it", t.Name, e.Name)
+		}
+	}
+}
+
+func (a analysed) prove(t *model.Tool, after model.Ref, problems *diag.List) bool {
+	verdict, way, err := a.system.After(t, after.Name)
+	claim := fmt.Sprintf("%s comes only after %s", t.Name, after.Name)
+	switch {
+	case err != nil:
+		problems.Errorf(after.Pos, "cannot prove that %s: %v", claim, err)
+	case verdict == reach.Broken:
+		problems.Errorf(after.Pos, "assertion fails: %s can be reached without %s; the shortest way is %s", t.Name, after.Name, reach.Spell(way, t))
+	case verdict == reach.Doubtful:
+		var where []string
+		for _, step := range way {
+			for _, e := range step.Doubts {
+				if line := fmt.Sprintf("\n\t%s: %s", e.Pos, e.Doubt); !slices.Contains(where, line) {
+					where = append(where, line)
+				}
+			}
+		}
+		problems.Errorf(after.Pos, "cannot prove that %s; %s may be a way around it:%s", claim, reach.Spell(way, t), strings.Join(where, ""))
+	}
+	return verdict == reach.Proved
+}

@@ -1,0 +1,66 @@
+package model
+
+import (
+	"go/token"
+	"iter"
+)
+
+// Server is the packages that one program links, with what their code does to sessions.
+type Server struct {
+	// Main is the path of the main package. It is empty for packages that no
+	// main package imports.
+	Main     string
+	Packages []*Package
+	// Effects holds what each handler, with its helpers, may do.
+	Effects map[*Tool][]Effect
+	// Stray are effects that cannot be tied to a handler, so any call may have them.
+	Stray []Effect
+}
+
+// Tools yields the server's tools in source order.
+func (s *Server) Tools() iter.Seq[*Tool] {
+	return func(yield func(*Tool) bool) {
+		for _, p := range s.Packages {
+			for t := range p.Tools() {
+				if !yield(t) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Members returns, for the name of each tool and group, the tools that it stands for.
+func (s *Server) Members() map[string][]*Tool {
+	members := map[string][]*Tool{}
+	for t := range s.Tools() {
+		for _, name := range append(Names(t.Groups), t.Name) {
+			members[name] = append(members[name], t)
+		}
+	}
+	return members
+}
+
+// Effect is one thing that Go code may do to its session.
+type Effect struct {
+	Kind EffectKind
+	// Name is the tool, group, role or state. It is empty if it is computed.
+	Name string
+	Pos  token.Position
+	// Doubt, if set, says why the effect is only assumed.
+	Doubt string
+}
+
+// EffectKind is the method of the execution context that has an effect.
+type EffectKind string
+
+// The kinds of effect.
+const (
+	Enable     EffectKind = "EnableTools"
+	Disable    EffectKind = "DisableTools"
+	Grant      EffectKind = "GrantRoles"
+	Transition EffectKind = "Transition"
+	Reset      EffectKind = "ResetSession"
+	// Escape is a context that reaches unknown code, which may do any of the others.
+	Escape EffectKind = "escape"
+)

@@ -1,0 +1,100 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+	"github.com/nitrogen/nitrogen/internal/span"
+)
+
+// manifest has no positions or paths, so that only a change of meaning changes it.
+type manifest struct {
+	Format    int                 `json:"format"`
+	Workflows map[string][]string `json:"workflows,omitempty"`
+	Tools     []entry             `json:"tools"`
+	Stray     codeEffects         `json:"untracedCode,omitempty"`
+}
+
+type entry struct {
+	Name        string          `json:"name"`
+	Title       string          `json:"title,omitempty"`
+	Description string          `json:"description,omitempty"`
+	Hints       map[string]bool `json:"hints,omitempty"`
+	Hidden      bool            `json:"hidden,omitempty"`
+	Groups      []string        `json:"groups,omitempty"`
+	Roles       [][]string      `json:"roles,omitempty"`
+	Scopes      []string        `json:"scopes,omitempty"`
+	When        string          `json:"when,omitempty"`
+	Workflow    string          `json:"workflow,omitempty"`
+	From        []string        `json:"from,omitempty"`
+	To          []string        `json:"to,omitempty"`
+	OnError     string          `json:"onerror,omitempty"`
+	Gate        bool            `json:"gate,omitempty"`
+	Enables     []string        `json:"enables,omitempty"`
+	Disables    []string        `json:"disables,omitempty"`
+	Code        codeEffects     `json:"code,omitempty"`
+	After       []string        `json:"assertAfter,omitempty"`
+	Exclusive   bool            `json:"exclusive,omitempty"`
+	Timeout     string          `json:"timeout,omitempty"`
+	Rate        string          `json:"rate,omitempty"`
+	Input       json.RawMessage `json:"inputSchema,omitempty"`
+	Output      json.RawMessage `json:"outputSchema,omitempty"`
+}
+
+// codeEffects holds the names given to each method of the context; "*" is a computed one.
+type codeEffects map[model.EffectKind][]string
+
+func summarise(effects []model.Effect) codeEffects {
+	summary := codeEffects{}
+	for _, e := range effects {
+		names := append([]string{}, summary[e.Kind]...)
+		if e.Kind != model.Reset {
+			names = append(names, cmp.Or(e.Name, "*"))
+		}
+		slices.Sort(names)
+		summary[e.Kind] = slices.Compact(names)
+	}
+	return summary
+}
+
+func sorted(refs []model.Ref) []string { return slices.Sorted(slices.Values(model.Names(refs))) }
+
+// Manifest returns the server's tools, schemas and requirements as stable JSON.
+func Manifest(server *model.Server) ([]byte, error) {
+	m := manifest{Format: 1, Workflows: map[string][]string{}, Tools: []entry{}, Stray: summarise(server.Stray)}
+	for _, pkg := range server.Packages {
+		for _, w := range pkg.Workflows {
+			m.Workflows[w.Name] = model.Names(w.States)
+		}
+	}
+	for t := range server.Tools() {
+		e := entry{
+			Name: t.Name, Title: t.Title, Description: t.Description, Hints: t.Hints, Hidden: t.Hidden, Groups: sorted(t.Groups),
+			Scopes: sorted(t.Scopes), When: t.When.Name,
+			Workflow: t.WorkflowName.Name, From: sorted(t.From), To: model.Names(t.To), OnError: t.OnError.Name, Gate: t.Gate,
+			Enables: sorted(t.Enables), Disables: sorted(t.Disables), Code: summarise(server.Effects[t]), After: sorted(t.After),
+			Exclusive: t.Exclusive, Input: json.RawMessage(t.Input), Output: json.RawMessage(t.Output),
+		}
+		for _, roles := range t.Roles {
+			e.Roles = append(e.Roles, sorted(roles))
+		}
+		if t.Timeout > 0 {
+			e.Timeout = span.Text(t.Timeout)
+		}
+		if t.Rate.Calls > 0 {
+			e.Rate = t.Rate.String()
+		}
+		m.Tools = append(m.Tools, e)
+	}
+	slices.SortStableFunc(m.Tools, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
+
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(m)
+	return text.Bytes(), err
+}
