@@ -1,12 +1,14 @@
 package runtime_test
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
 )
 
 func TestToolThatDisablesItselfRunsOnce(t *testing.T) {
@@ -73,5 +75,31 @@ func TestLostClaimCancelsItsHandler(t *testing.T) {
 		}), "context canceled")
 		mt.Contains(t, r.log.String(), "claim could not be renewed")
 		mt.Contains(t, c.Try("alone", nil).Text, "session store is unavailable")
+	})
+}
+
+// mortalStore is a replica's way to the store, which its death cuts.
+type mortalStore struct {
+	runtime.Store
+	dead atomic.Bool
+}
+
+func (s *mortalStore) Claim(ctx context.Context, key runtime.Key, owner string, ttl time.Duration) (bool, error) {
+	if s.dead.Load() {
+		return false, errBoom
+	}
+	return s.Store.Claim(ctx, key, owner, ttl)
+}
+
+func TestClaimOfADeadReplicaLapses(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		survivor := r.start().join(mt.Modern, "s")
+		cut := &mortalStore{Store: r.store}
+		doomed := r.replica().start(runtime.WithStore(cut))
+		finish := doomed.hold(doomed.join(mt.Modern, "s"), "alone", func(execution) { cut.dead.Store(true) })
+		survivor.WantError("alone", nil, "The session is busy")
+		pass(5 * time.Second)
+		survivor.Call("alone", nil)
+		finish()
 	})
 }

@@ -71,7 +71,7 @@ func edit(ts *testscript.TestScript, _ bool, args []string) {
 	if len(args) != 3 {
 		ts.Fatalf("usage: edit FILE OLD NEW")
 	}
-	escapes := strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\ufeff`, "\ufeff")
+	escapes := strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\ufeff`, "\ufeff")
 	text, old := ts.ReadFile(args[0]), escapes.Replace(args[1])
 	if !strings.Contains(text, old) {
 		ts.Fatalf("%q is not in %s", old, args[0])

@@ -107,4 +107,6 @@ type binder struct {
 	adjusted bool
 	// values counts the values parsed.
 	values int
+	// keysExplained says that every key that is not allowed has been reported.
+	keysExplained bool
 }

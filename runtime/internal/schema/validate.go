@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +26,21 @@ func (b *binder) validate(tree any, schema *jsonschema.Schema) {
 
 // explain reports the leaves of a validation error.
 func (b *binder) explain(err *jsonschema.ValidationError, tree any, root *jsonschema.Schema) {
+	// For these two the validator gives a location that it goes on to overwrite.
+	switch err.ErrorKind.(type) {
+	case *kind.PropertyNames:
+		if !b.keysExplained {
+			found := len(b.problems)
+			if b.explainKeys(tree, root, nil); len(b.problems) == found {
+				b.report(nil, "holds a key that the schema does not allow")
+			}
+		}
+		b.keysExplained = true
+		return
+	case *kind.ContentSchema:
+		b.report(nil, "holds encoded content that breaks its schema")
+		return
+	}
 	at, schema := follow(err.InstanceLocation, tree, root)
 	switch problem := err.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
@@ -46,15 +62,37 @@ func (b *binder) explain(err *jsonschema.ValidationError, tree any, root *jsonsc
 		for _, name := range problem.Properties {
 			b.report(at.member(name), message)
 		}
-	case *kind.PropertyNames:
-		message := "is not an allowed key"
-		if len(err.Causes) > 0 {
-			message += "; a key " + describe(err.Causes[0].ErrorKind)
-		}
-		b.report(at.member(problem.Property), message)
 	default:
 		b.report(at, describe(problem))
 	}
+}
+
+// explainKeys reports every key within value that breaks a propertyNames rule.
+func (b *binder) explainKeys(value any, schema *jsonschema.Schema, at path) {
+	if schema == nil {
+		return
+	}
+	schema = resolve(schema)
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			b.explainKeys(item, schema.Items2020, at.item(i))
+		}
+	case map[string]any:
+		for name, member := range value {
+			if schema.PropertyNames != nil {
+				if err, ok := errors.AsType[*jsonschema.ValidationError](schema.PropertyNames.Validate(name)); ok && len(err.Causes) > 0 {
+					b.report(at.member(name), "is not an allowed key; a key "+describe(err.Causes[0].ErrorKind))
+				}
+			}
+			b.explainKeys(member, memberSchema(schema, name), at.member(name))
+		}
+	}
+}
+
+func memberSchema(object *jsonschema.Schema, name string) *jsonschema.Schema {
+	other, _ := object.AdditionalProperties.(*jsonschema.Schema)
+	return cmp.Or(object.Properties[name], other)
 }
 
 func wantsNull(err *jsonschema.ValidationError) bool {
@@ -75,10 +113,7 @@ func follow(location []string, value any, schema *jsonschema.Schema) (at path, _
 			continue
 		}
 		members, _ := value.(map[string]any)
-		at, value, schema = at.member(token), members[token], within.Properties[token]
-		if schema == nil {
-			schema, _ = within.AdditionalProperties.(*jsonschema.Schema)
-		}
+		at, value, schema = at.member(token), members[token], memberSchema(&within, token)
 	}
 	return at, schema
 }
