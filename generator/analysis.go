@@ -146,8 +146,10 @@ func needs(a, b []*model.Package) bool {
 	missing := map[string]bool{}
 	for i, pkg := range slices.Concat(b, a) {
 		for _, c := range pkg.Constants() {
-			workflow, _, _ := strings.Cut(c.Value, ":")
-			missing[workflow] = i < len(b)
+			if c.State {
+				c.Value, _, _ = strings.Cut(c.Value, ":")
+			}
+			missing[c.Value] = i < len(b)
 		}
 	}
 	for _, pkg := range a {

@@ -5,27 +5,45 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/debug"
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// timeoutGrace is how long a handler may take to notice that its time is up.
-const timeoutGrace = time.Second
+// invocation is what a client asks to have run.
+type invocation struct {
+	kind kind
+	// name is as the client spelt it: a tool's, a prompt's, or a resource's URI.
+	name      string
+	arguments json.RawMessage
+	// handle is the session handle that came with it, if one did.
+	handle string
+	// wrapped says that it came through call_tool.
+	wrapped bool
+	// mistake, if set, says why call_tool or the handle cannot be used.
+	mistake string
+	meta    *mcp.Meta
+	client  profile
+	mcp.MultiRoundTripParams
+}
 
-// call is one run of a tool's handler.
+// call is one round of an invocation, in which its handler runs at most once.
 type call struct {
+	invocation
 	server  *Server
 	request *request
 	tool    *tool
-	// readOnly marks the run of a when= method.
+	// readOnly marks the run of a when= or complete= method.
 	readOnly bool
 	// overdue is closed when a handler that was given up on returns after all.
 	overdue chan struct{}
+	// origin are the facts before the call changed anything.
+	origin facts
 
 	mu sync.Mutex
 	// changes wait for the commit, in the order made.
@@ -37,166 +55,203 @@ type call struct {
 	seen *state
 	// dropped says why the call's grants cannot be stored, once that is known.
 	dropped string
-	// visibleChanged records that a write changed the visible set.
-	visibleChanged bool
+	// changed are the lists that a write changed, and of which no one has been told.
+	changed  lists
+	notes    notes
+	dialogue dialogue
+	progress *float64
 }
 
-// call takes a request from the rule to the reply. Every way to reach a tool
-// goes through it. A failure means that the handler did not run.
-func (s *Server) call(ctx context.Context, r *request, name string, arguments json.RawMessage) (*mcp.CallToolResult, *failure) {
-	t := r.catalog.byName[ToolName(name)]
-	c := &call{server: s, request: r, tool: t}
-	if why := r.barrier(t); why != barrierNone {
-		return nil, c.refuse(ctx, name, why)
+// serve takes an invocation from the rule to the reply. Every way to reach a
+// tool, a prompt or a resource goes through it.
+func (s *Server) serve(ctx context.Context, r request, in invocation) outcome {
+	for {
+		round := r // a handler that outlives its round keeps its own copy
+		c := &call{invocation: in, server: s, request: &round, seen: r.state}
+		o := c.perform(ctx)
+		s.refund(ctx, &round)
+		if o.asks() && !r.modern {
+			// This client does not repeat the request with its answers, so we do.
+			answers, err := s.putQuestions(ctx, &r, o.result.InputRequests)
+			if err != nil {
+				return c.finish(outcome{result: toolError(fmt.Sprintf("%s did not finish: %v.", c.tool, err))})
+			}
+			in.InputResponses, in.RequestState, r.prepaid = answers, o.result.RequestState, nil
+			if f := s.reread(ctx, &r); f != nil {
+				return c.finish(outcome{failure: f})
+			}
+			continue
+		}
+		return c.finish(o)
 	}
+}
 
-	if wait, err := s.pay(ctx, r, t); err != nil {
-		return nil, c.storeFailed(ctx, err)
+// perform runs one round.
+func (c *call) perform(ctx context.Context) outcome {
+	o, ok := c.admit(ctx)
+	if ok {
+		o, ok = c.run(ctx)
+	}
+	if !ok && c.origin.state != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.store(ctx, o, nil) // the gate has opened, though the handler did not run
+	}
+	if o.asks() {
+		return c.seal(ctx, o)
+	}
+	return o
+}
+
+// admit applies the rule and the rate.
+func (c *call) admit(ctx context.Context) (_ outcome, ok bool) {
+	r := c.request
+	switch c.tool = r.catalog.find(&c.invocation); {
+	case c.mistake != "":
+		return c.decline(ctx, reasonInvalid, c.mistake), false
+	case r.catalog.disclosure == Inline && c.kind == kindTool && c.name == listTools && !c.handleLost():
+		return success(r.listVisible()), false
+	case !c.handleLost() && r.barrier(c.tool) == barrierGate:
+		if err := c.intercept(ctx); err != nil {
+			return c.storeFailed(ctx, err), false
+		}
+	}
+	if o, ok := c.applyRule(ctx); !ok {
+		return o, false
+	}
+	t := c.tool
+	if c.notes.Briefing != "" && t.Destructive == wiring.Yes {
+		return c.decline(ctx, "briefing first", fmt.Sprintf("%s is destructive, so it was not run. Read the briefing above, and repeat the call if it still applies.", t)), false
+	}
+	if err := c.checkHeaders(); err != nil {
+		return c.reject(ctx, "header mismatch", newFailure(http.StatusBadRequest, mcp.HEADER_MISMATCH, err.Error())), false
+	}
+	if c.RequestState != "" {
+		return c.unseal(ctx) // the first round paid for the others
+	}
+	wait, err := c.server.pay(ctx, r, t)
+	if err != nil {
+		return c.storeFailed(ctx, err), false
 	} else if wait > 0 {
-		return c.decline(ctx, "rate limit", fmt.Sprintf("Tool '%s' has reached its rate limit of %d per %s, so it was not run. Try again in %s.",
-			name, t.Rate.Calls, span.Text(t.Rate.Per), span.Text((wait+time.Second-1).Truncate(time.Second)))), nil
+		return c.decline(ctx, "rate limit", fmt.Sprintf("%s has reached its rate limit of %d per %s, so it was not run. Try again in %s.",
+			t, t.Rate.Calls, span.Text(t.Rate.Per), span.Text((wait+time.Second-1).Truncate(time.Second)))), false
 	}
+	return outcome{}, true
+}
 
-	var input any
-	if err := c.guard(func() (err error) {
-		input, err = t.input.Bind(arguments, t.Handler.NewInput)
-		return err
-	}); err != nil {
-		return c.decline(ctx, "invalid arguments", err.Error()), nil
+// run validates, takes the claim, checks again, runs the handler and commits.
+func (c *call) run(ctx context.Context) (_ outcome, ran bool) {
+	s, r, t := c.server, c.request, c.tool
+	input, err := c.bind()
+	if err != nil {
+		return c.decline(ctx, reasonInvalid, err.Error()), false
 	}
 	if len(t.declared)+len(t.onError) > 0 && !r.hasSession() {
-		return c.decline(ctx, "no session", fmt.Sprintf("Tool '%s' was not run: %v.", name, errNoSession)), nil
+		return c.decline(ctx, "no session", fmt.Sprintf("%s was not run: %v.", t, errNoSession)), false
 	}
-
-	if t.Exclusive && r.hasSession() {
+	if t.Exclusive && r.hasSession() && !r.fresh {
 		claimed, release, err := s.claim(ctx, r.key)
 		if errors.Is(err, errBusy) {
-			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished."), nil
+			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished."), false
 		} else if err != nil {
-			return nil, c.storeFailed(ctx, err)
+			return c.storeFailed(ctx, err), false
 		}
 		defer c.afterHandler(release)
 		ctx = claimed
 		if f := s.reread(ctx, r); f != nil {
-			return nil, f
+			return outcome{failure: f}, false
 		}
 	}
-	// The session exists before the handler runs, so the commit can tell if it ended.
-	if r.named && !r.exists() {
-		begun, err := s.begin(ctx, r.key, r.state)
-		if err != nil {
-			return nil, c.storeFailed(ctx, err)
-		}
-		r.facts = s.factsAt(ctx, r, begun)
+	if err := c.begin(ctx); err != nil {
+		return c.storeFailed(ctx, err), false
 	}
-	if why := r.barrier(t); why != barrierNone {
-		return nil, c.refuse(ctx, name, why)
+	if o, ok := c.applyRule(ctx); !ok {
+		return o, false
 	}
-	return c.run(ctx, input), nil
-}
 
-// refuse answers a call of a tool that is not visible.
-func (c *call) refuse(ctx context.Context, name string, why barrier) *failure {
-	c.server.audit(ctx, c.request.event(AuditRefusal, ToolName(clip(name)), string(why)))
-	return refusal(name)
-}
-
-// decline answers a call of a visible tool that is not run.
-func (c *call) decline(ctx context.Context, reason, text string) *mcp.CallToolResult {
-	c.server.audit(ctx, c.request.event(AuditRefusal, c.tool.Name, reason))
-	return toolError(text)
-}
-
-func (c *call) storeFailed(ctx context.Context, err error) *failure {
-	c.server.audit(ctx, c.request.event(AuditRefusal, c.tool.Name, "store failed"))
-	return c.server.storeFailure(err)
-}
-
-// run runs the handler and commits what it did.
-func (c *call) run(ctx context.Context, input any) *mcp.CallToolResult {
-	r, start := c.request, time.Now()
-	c.seen = r.state
-	if !c.tool.readOnly() {
+	if c.origin.state == nil {
+		c.origin = r.facts
+	}
+	if !t.readOnly() {
 		// The handler may change what the conditions read, so they are asked first.
-		for _, t := range r.catalog.conditional {
-			r.visible(t)
+		for _, conditional := range r.catalog.conditional {
+			r.visible(conditional)
 		}
 	}
-
-	var o outcome
-	output, err := c.invoke(ctx, input)
-	if err != nil {
-		o = failed(err)
-	} else {
-		o = c.result(output)
-	}
-	o = c.commit(ctx, o)
-	e := r.event(AuditCall, c.tool.Name, o.reason)
+	start := time.Now()
+	o := c.commit(ctx, c.outcome(c.invoke(ctx, input)))
+	e := r.event(AuditCall, t.Name, o.reason)
 	e.Duration = time.Since(start)
-	c.server.audit(ctx, e)
-	return o.result
+	s.audit(ctx, e)
+	return o, true
 }
 
-// invoke calls the handler, and gives up on one that outlasts its timeout=.
-func (c *call) invoke(ctx context.Context, input any) (any, error) {
-	handle := func(ctx context.Context) (output any, err error) {
-		err = c.guard(func() (err error) {
-			output, err = c.tool.Handler.Run(&ExecutionContext{ctx, c}, input)
+// begin makes a named session exist before the handler runs, so that the commit
+// can tell if it has ended.
+func (c *call) begin(ctx context.Context) error {
+	r := c.request
+	if r.named && !r.fresh && !r.exists() {
+		begun, err := c.server.begin(ctx, r.key, r.state)
+		if err != nil {
 			return err
-		})
-		return output, err
-	}
-	if c.tool.Timeout == 0 {
-		return handle(ctx)
-	}
-	timedOut := &ownError{"timed out", fmt.Sprintf("Tool '%s' timed out after %v. It may still have had an effect.", c.tool.Name, c.tool.Timeout)}
-	ctx, cancel := context.WithTimeoutCause(ctx, c.tool.Timeout, timedOut)
-	defer cancel()
-	var (
-		output any
-		err    error
-	)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		output, err = handle(ctx)
-	}()
-	select {
-	case <-done:
-		if err != nil && errors.Is(context.Cause(ctx), timedOut) {
-			return nil, timedOut
 		}
-		return output, err
-	case <-time.After(c.tool.Timeout + timeoutGrace):
-		c.server.log.Error("handler ignores its context and is still running", "tool", c.tool.Name)
-		c.overdue = done
-		return nil, timedOut
+		r.facts = c.server.factsAt(ctx, r, begun)
+	}
+	c.seen = r.state
+	return nil
+}
+
+func (c *call) handleLost() bool { return c.handle != "" && !c.request.exists() }
+
+func (c *call) applyRule(ctx context.Context) (_ outcome, ok bool) {
+	r := c.request
+	switch why := r.barrier(c.tool); {
+	case c.handleLost():
+		return c.decline(ctx, "unknown session", handleUnknown), false
+	case why == barrierNone:
+		return outcome{}, true
+	case r.catalog.disclosure == Static && c.kind == kindTool && c.tool != nil && r.catalog.listed(r.facts, c.tool):
+		return c.decline(ctx, string(why), r.tooEarly(c.tool, why)), false
+	default:
+		return c.reject(ctx, string(why), r.refusal(c.invocation)), false
 	}
 }
 
-// afterHandler calls f now or, if the handler is overdue, when it has returned.
-func (c *call) afterHandler(f func()) {
-	if c.overdue == nil {
-		f()
-		return
+// checkHeaders holds the Mcp-Param-* headers to the arguments. mcp-go would do
+// it before the rule, and so give a hidden tool away.
+func (c *call) checkHeaders() error {
+	header := c.request.header
+	if len(c.tool.headers) == 0 || header == nil || !c.request.modern || c.wrapped {
+		return nil
 	}
-	go func() {
-		<-c.overdue
-		f()
-	}()
-}
-
-// guard runs code that the user wrote, and turns its panic into an error.
-func (c *call) guard(run func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			c.server.log.Error("tool panicked", "tool", c.tool.Name, "panic", p, "stack", string(debug.Stack()))
-			err = &ownError{"panicked", fmt.Sprintf("Tool '%s' failed with an internal error.", c.tool.Name)}
-		}
-	}()
-	if err := run(); err != nil {
-		_ = err.Error() // a nil pointer inside the error panics here, not later
+	params, err := json.Marshal(map[string]json.RawMessage{"arguments": c.arguments})
+	if err != nil {
 		return err
 	}
-	return nil
+	return mcp.ValidateParamHeadersWithBindings(func(name string) (string, bool) {
+		return header.Get(name), header.Values(name) != nil
+	}, c.tool.headers, params)
+}
+
+// reject answers with a protocol error, and decline with a tool error, a call
+// whose handler does not run.
+func (c *call) reject(ctx context.Context, reason string, f *failure) outcome {
+	name := ToolName(clip(kinds[c.kind].prefix + c.name))
+	if c.tool != nil {
+		name = c.tool.Name
+	} else if c.kind == kindResource {
+		name = wiring.ResourcePrefix // a URI holds arguments
+	}
+	c.server.audit(ctx, c.request.event(AuditRefusal, name, reason))
+	return outcome{failure: f, reason: reason}
+}
+
+func (c *call) decline(ctx context.Context, reason, text string) outcome {
+	o := c.reject(ctx, reason, nil)
+	o.result = toolError(text)
+	return o
+}
+
+func (c *call) storeFailed(ctx context.Context, err error) outcome {
+	return c.reject(ctx, "store failed", c.server.storeFailure(err))
 }

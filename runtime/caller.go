@@ -108,7 +108,7 @@ func (c *Caller) check() error {
 func (s *Server) unauthorized(ctx context.Context, header http.Header, err error) *failure {
 	s.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: "authentication: " + clip(err.Error())})
 	if errors.Is(err, ErrCannotVerify) {
-		return &failure{http.StatusServiceUnavailable, 0, "Credentials cannot be verified now. Try again."}
+		return newFailure(http.StatusServiceUnavailable, 0, "Credentials cannot be verified now. Try again.")
 	}
 	var params []string
 	if !errors.Is(err, errNoCredentials) {
@@ -121,7 +121,7 @@ func (s *Server) unauthorized(ctx context.Context, header http.Header, err error
 		}
 	}
 	header.Set("WWW-Authenticate", "Bearer "+cmp.Or(strings.Join(params, ", "), `realm="mcp"`))
-	return &failure{http.StatusUnauthorized, 0, "Unauthorized."}
+	return newFailure(http.StatusUnauthorized, 0, "Unauthorized.")
 }
 
 func (id Identity) key() Key { return Key{Caller: digest("caller", id.Issuer, id.Tenant, id.Subject)} }

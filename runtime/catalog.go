@@ -2,20 +2,18 @@ package runtime
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// ToolName names a tool ("login") or a group of tools ("@accounts"). The
-// generator declares a constant for each: ToolLogin, GroupAccounts.
+// ToolName names a tool ("login"), a group ("@accounts"), a prompt
+// ("prompt:review") or a resource ("resource:statement"). The generator declares
+// a constant for each: ToolLogin, GroupAccounts, PromptReview, ResourceStatement.
 type ToolName = wiring.ToolName
 
 // Controller is a type with //mcp:tool methods. `nitrogen generate` writes its
@@ -24,90 +22,115 @@ type Controller interface {
 	NitrogenController() wiring.Controller
 }
 
-const noArguments = `{"type":"object","properties":{},"additionalProperties":false}`
-
-// catalog holds a server's tools. It never changes once it is built.
+// catalog holds a server's tools. It never changes once it is built: when
+// transient tools come or go, the server gets a new one.
 type catalog struct {
-	tools  []*tool // by name, the order in which they are listed
+	*config
+	// tools has every kind. It and byKind are sorted by name.
+	tools  []*tool
+	byKind [kindCount][]*tool
 	byName map[ToolName]*tool
+	byURI  map[string]*tool
+	// groups holds the lasting members of each group.
 	groups map[ToolName][]ToolName
+	// transient holds the transient tools and their groups.
+	transient nameSet
+	knows     []func(ToolName) bool
 	// conditional holds the tools that have a when= method.
 	conditional []*tool
 	workflows   map[string]wiring.Workflow
-}
-
-type tool struct {
-	wiring.Tool
-	// declared are the changes that a successful call makes before its handler's.
-	declared []change
-	// onError are those of a call that fails.
-	onError []change
-	when    *condition
-	// gated says that the server has a gate.
-	gated bool
-	// definition is the tool's entry in tools/list.
-	definition    []byte
-	input, output *schema.Schema
+	gates       []*tool
+	// starting, if the server is narrowed, holds what may start switched on.
+	starting nameSet
+	// present are the lists that the server has.
+	present lists
+	// builtin holds the definitions that an Inline server adds to its list.
+	builtin [][]byte
 }
 
 func newCatalog(cfg *config) (*catalog, error) {
-	c := &catalog{byName: map[ToolName]*tool{}, groups: map[ToolName][]ToolName{}}
+	c := &catalog{config: cfg, byName: map[ToolName]*tool{}, groups: map[ToolName][]ToolName{}, present: toolList}
 	var errs []error
-	owners := map[ToolName]Controller{}
 	for i, controller := range cfg.controllers {
 		if v := reflect.ValueOf(controller); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 			errs = append(errs, fmt.Errorf("controller %d (%T) is nil", i+1, controller))
 			continue
 		}
-		conditions := map[string]*condition{}
-		for _, spec := range controller.NitrogenController().Tools {
-			if owner, taken := owners[spec.Name]; taken {
-				errs = append(errs, fmt.Errorf("tool %q is declared by both %T and %T", spec.Name, owner, controller))
-				continue
-			}
-			owners[spec.Name] = controller
-			if spec.When.Check != nil && conditions[spec.When.Name] == nil {
-				conditions[spec.When.Name] = &condition{spec.When}
-			}
-			c.add(&tool{Tool: spec, when: conditions[spec.When.Name]})
+		declared := controller.NitrogenController()
+		if declared.Knows != nil {
+			c.knows = append(c.knows, declared.Knows)
 		}
+		errs = append(errs, c.add(controller, declared))
 	}
-	slices.SortFunc(c.tools, func(a, b *tool) int { return cmp.Compare(a.Name, b.Name) })
+	c.index()
+	errs = append(errs, c.narrow(), c.encodeBuiltins())
 	for _, t := range c.tools {
-		if err := errors.Join(c.link(t), c.linkWorkflow(t), t.encode()); err != nil {
+		if err := errors.Join(c.link(t), c.linkWorkflow(t), c.linkURI(t)); err != nil {
 			errs = append(errs, fmt.Errorf("tool %q: %w", t.Name, err))
 		}
-	}
-	if cfg.narrowed {
-		errs = append(errs, c.narrow(cfg.defaultVisible))
 	}
 	return c, errors.Join(append(errs, c.linkGates())...)
 }
 
-// linkGates puts every tool behind the gate, if there is one.
-func (c *catalog) linkGates() error {
-	if !slices.ContainsFunc(c.tools, func(t *tool) bool { return t.Gate }) {
-		return nil
-	}
-	for _, t := range c.tools {
-		if t.gated = true; t.Gate {
-			t.declared, t.Exclusive = append(t.declared, change{kind: changeGate}), true
+// renewed returns the catalog with the transient tools that there are now. It
+// leaves out those that its error is about.
+func (c *catalog) renewed() (*catalog, error) {
+	next := *c
+	next.byName, next.transient = maps.Clone(c.byName), nil
+	maps.DeleteFunc(next.byName, func(_ ToolName, t *tool) bool { return t.transient })
+	var err error
+	for _, controller := range c.controllers {
+		if declared := controller.NitrogenController(); declared.Watch != nil {
+			err = errors.Join(err, next.add(controller, declared))
 		}
 	}
-	if !slices.ContainsFunc(c.tools, new(state).offers) {
-		return errors.New("no gate tool starts visible, so no session could begin")
+	next.index()
+	for _, t := range next.tools {
+		if t.transient {
+			t.gated, t.Hidden = len(c.gates) > 0, t.Hidden || c.narrowed && !c.starting.covers(t)
+		}
 	}
-	return nil
+	return &next, err
 }
 
-func (c *catalog) add(t *tool) {
-	c.tools = append(c.tools, t)
-	c.byName[t.Name] = t
-	if t.when != nil {
-		c.conditional = append(c.conditional, t)
+func (c *catalog) add(owner Controller, declared wiring.Controller) (errs error) {
+	conditions := map[string]*condition{}
+	for _, spec := range declared.Tools {
+		t := newTool(spec)
+		err := t.encode(c.handles)
+		if first := c.byName[t.Name]; first != nil {
+			errs = errors.Join(errs, fmt.Errorf("tool %q is declared by both %T and %T", t.Name, first.owner, owner))
+			continue
+		}
+		if c.disclosure == Inline && (t.Name == listTools || t.Name == callTool) {
+			err = errors.New("the name is reserved under Inline disclosure")
+		}
+		if err != nil {
+			errs = errors.Join(errs, fmt.Errorf("tool %q of %T: %w", t.Name, owner, err))
+			continue
+		}
+		c.byName[t.Name], t.owner = t, owner
+		if t.transient = declared.Watch != nil; t.transient {
+			c.transient.add(append([]ToolName{t.Name}, t.Groups...))
+			continue
+		}
+		for _, group := range t.Groups {
+			c.groups[group] = append(c.groups[group], t.Name)
+		}
+		if spec.When.Check != nil {
+			t.when = cmp.Or(conditions[spec.When.Name], &condition{spec.When})
+			conditions[spec.When.Name], c.conditional = t.when, append(c.conditional, t)
+		}
 	}
-	for _, group := range t.Groups {
-		c.groups[group] = append(c.groups[group], t.Name)
+	return errs
+}
+
+func (c *catalog) index() {
+	c.tools = slices.SortedFunc(maps.Values(c.byName), func(a, b *tool) int { return cmp.Compare(a.Name, b.Name) })
+	c.byKind = [kindCount][]*tool{}
+	for _, t := range c.tools {
+		c.byKind[t.kind] = append(c.byKind[t.kind], t)
+		c.present |= kinds[t.kind].list
 	}
 }
 
@@ -120,10 +143,10 @@ func (c *catalog) link(t *tool) error {
 		return slices.Contains(t.Enables, name) && !slices.Contains(t.Disables, name)
 	})
 	if len(enables) > 0 {
-		t.declared = append(t.declared, change{kind: changeEnable, tools: enables})
+		t.declared = append(t.declared, c.switching(changeEnable, enables))
 	}
 	if len(disables) > 0 {
-		t.declared = append(t.declared, change{kind: changeDisable, tools: disables})
+		t.declared = append(t.declared, c.switching(changeDisable, disables))
 	}
 	t.Exclusive = t.Exclusive || slices.Contains(disables, t.Name)
 	if err := errors.Join(errEnables, errDisables); err != nil {
@@ -132,16 +155,18 @@ func (c *catalog) link(t *tool) error {
 	return nil
 }
 
-// narrow starts every tool but those named switched off.
-func (c *catalog) narrow(names []ToolName) error {
-	expanded, err := c.expand(names)
-	var visible nameSet
-	visible.add(expanded)
+// narrow applies WithDefaultVisibleTools.
+func (c *catalog) narrow() error {
+	if !c.narrowed {
+		return nil
+	}
+	expanded, err := c.expand(c.defaultVisible)
+	c.starting.add(expanded)
 	for _, t := range c.tools {
-		if t.Hidden && visible[t.Name] {
+		if t.Hidden && c.starting.covers(t) {
 			err = errors.Join(err, fmt.Errorf("tool %q is declared hidden, and this option only narrows", t.Name))
 		}
-		t.Hidden = !visible[t.Name]
+		t.Hidden = !c.starting.covers(t)
 	}
 	if err != nil {
 		return fmt.Errorf("WithDefaultVisibleTools: %w", err)
@@ -149,20 +174,36 @@ func (c *catalog) narrow(names []ToolName) error {
 	return nil
 }
 
-// expand replaces groups with their tools. With an error for names that it
-// does not know, it still returns the rest.
+// isTransient reports whether a name is that of a transient tool or of a group
+// that may have one.
+func (c *catalog) isTransient(name ToolName) bool {
+	return c.transient[name] || slices.ContainsFunc(c.knows, func(knows func(ToolName) bool) bool { return knows(name) })
+}
+
+// expand replaces groups with their tools. For transient tools, present and
+// future, a group stands itself. With an error for names that it does not know,
+// it still returns the rest.
 func (c *catalog) expand(names []ToolName) (tools []ToolName, err error) {
 	for _, name := range names {
-		switch {
-		case c.byName[name] != nil:
+		tools = append(tools, c.groups[name]...)
+		if c.byName[name] != nil || c.isTransient(name) {
 			tools = append(tools, name)
-		case c.groups[name] != nil:
-			tools = append(tools, c.groups[name]...)
-		default:
+		} else if c.groups[name] == nil {
 			err = errors.Join(err, fmt.Errorf("this server has no tool or group %q", name))
 		}
 	}
 	return tools, err
+}
+
+// switching returns the change that moves the switches of expanded names.
+func (c *catalog) switching(kind changeKind, tools []ToolName) change {
+	ch := change{kind: kind, tools: tools}
+	for _, name := range tools {
+		if c.isTransient(name) {
+			ch.transient = append(ch.transient, name)
+		}
+	}
+	return ch
 }
 
 // revocable is expand for a revocation, which keeps the groups' own names so
@@ -170,7 +211,7 @@ func (c *catalog) expand(names []ToolName) (tools []ToolName, err error) {
 func (c *catalog) revocable(names []ToolName) ([]ToolName, error) {
 	tools, err := c.expand(slices.DeleteFunc(slices.Clone(names), func(name ToolName) bool { return name == AllTools }))
 	for _, name := range names {
-		if c.groups[name] != nil || name == AllTools {
+		if !slices.Contains(tools, name) && (c.groups[name] != nil || name == AllTools) {
 			tools = append(tools, name)
 		}
 	}
@@ -178,34 +219,9 @@ func (c *catalog) revocable(names []ToolName) ([]ToolName, error) {
 }
 
 func (c *catalog) needsSessions() bool {
-	return slices.ContainsFunc(c.tools, func(t *tool) bool {
+	return !c.withoutSessions && !c.handles && slices.ContainsFunc(c.tools, func(t *tool) bool {
 		return t.Hidden || t.Exclusive || len(t.declared) > 0 || len(t.From) > 0 || t.Handler.UsesSession
 	})
-}
-
-// list returns the visible tools' definitions as a JSON array.
-func (c *catalog) list(f facts) []byte {
-	visible := make([]*tool, 0, 64)
-	size := len("[]")
-	for _, t := range c.tools {
-		if f.visible(t) {
-			visible = append(visible, t)
-			size += len(t.definition) + len(",")
-		}
-	}
-	list := append(make([]byte, 0, size), '[')
-	for i, t := range visible {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = append(list, t.definition...)
-	}
-	return append(list, ']')
-}
-
-// differ reports whether the visible set is another under b than under a.
-func (c *catalog) differ(a, b facts) bool {
-	return slices.ContainsFunc(c.tools, func(t *tool) bool { return a.visible(t) != b.visible(t) })
 }
 
 // flipped returns the tools that are revoked in one of two states but not the other.
@@ -216,35 +232,4 @@ func (c *catalog) flipped(a, b *state, revoked func(*state, *tool) bool) (names 
 		}
 	}
 	return names
-}
-
-func (t *tool) readOnly() bool { return t.ReadOnly == wiring.Yes }
-
-func (t *tool) encode() (err error) {
-	t.Input = cmp.Or(t.Input, noArguments)
-	t.input, t.output = schema.New(t.Input), schema.New(t.Output)
-	t.definition, err = json.Marshal(struct {
-		Name        ToolName           `json:"name"`
-		Title       string             `json:"title,omitempty"`
-		Description string             `json:"description,omitempty"`
-		Input       json.RawMessage    `json:"inputSchema"`
-		Output      json.RawMessage    `json:"outputSchema,omitempty"`
-		Annotations mcp.ToolAnnotation `json:"annotations,omitzero"`
-	}{
-		t.Name, t.Title, t.Description, json.RawMessage(t.Input), json.RawMessage(t.Output),
-		mcp.ToolAnnotation{
-			ReadOnlyHint:    hint(t.ReadOnly),
-			DestructiveHint: hint(t.Destructive),
-			IdempotentHint:  hint(t.Idempotent),
-			OpenWorldHint:   hint(t.OpenWorld),
-		},
-	})
-	return err
-}
-
-func hint(h wiring.Hint) *bool {
-	if h == 0 {
-		return nil
-	}
-	return new(h == wiring.Yes)
 }

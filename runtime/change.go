@@ -11,6 +11,8 @@ import (
 type change struct {
 	kind  changeKind
 	tools []ToolName
+	// transient are those of tools whose switches have an order.
+	transient []ToolName
 	// names are the roles, or the one session value or state, that the change is about.
 	names []string
 	// value is the session value; nil deletes it.
@@ -53,6 +55,7 @@ func (c change) apply(s *state) {
 		for _, name := range c.tools {
 			put(&session.Switches, name, c.kind == changeEnable)
 		}
+		session.Moved = append(slices.DeleteFunc(session.Moved, func(name ToolName) bool { return slices.Contains(c.transient, name) }), c.transient...)
 	case changeRoles:
 		session.Roles.add(c.names)
 	case changeValue:
@@ -69,7 +72,7 @@ func (c change) apply(s *state) {
 	case changeReset:
 		*session = sessionRecord{
 			Format: session.Format, ID: session.ID, Revision: session.Revision, ResetAt: session.Revision,
-			Revoked: session.Revoked, Locked: session.Locked, Kept: session.Kept,
+			Revoked: session.Revoked, Locked: session.Locked, Kept: session.Kept, Client: session.Client,
 		}
 	case changeRevoke:
 		session.Revoked.add(c.tools)

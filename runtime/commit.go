@@ -5,58 +5,76 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// commit stores a finished call's changes, sends the one notification if the
-// visible set changed, and adds to the outcome whatever could not be done.
+// commit ends a handler's run: it picks the changes that its outcome allows.
 func (c *call) commit(ctx context.Context, o outcome) outcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r, name := c.request, c.tool.Name
-	defer func() { c.returned, c.visibleChanged, r.peer = true, false, nil }()
-
-	changes := slices.Concat(c.tool.declared, c.changes)
-	if !o.succeeded || c.faulted != nil {
-		if changes = removals(c.changes); !o.result.NeedsInput() {
-			changes = slices.Concat(c.tool.onError, changes)
-		}
-	}
 	if c.faulted != nil {
-		o = o.notice("misused its session", fmt.Sprintf("Tool '%s' ran, but failed and granted nothing: %v.", name, c.faulted))
+		o = o.notice("misused its session", fmt.Sprintf("%s ran, but failed and granted nothing: %v.", c.tool, c.faulted))
 	}
-	if len(changes) == 0 && !c.visibleChanged && (len(r.catalog.conditional) == 0 || c.tool.readOnly()) {
+	changes := slices.Concat(c.tool.declared, c.changes)
+	if o.asks() {
+		changes = removals(c.changes)
+	} else if !o.succeeded || c.faulted != nil {
+		changes = slices.Concat(c.tool.onError, removals(c.changes))
+	}
+	return c.store(ctx, o, changes)
+}
+
+// store makes the call's last write, sends one notification for each list that
+// has changed, and adds to the outcome whatever could not be done.
+func (c *call) store(ctx context.Context, o outcome, changes []change) outcome {
+	r, name := c.request, c.tool.Name
+	defer func() { c.returned, c.changed, r.peer = true, 0, nil }()
+	if len(changes) == 0 && c.seen == c.origin.state && (len(r.catalog.conditional) == 0 || c.tool.readOnly()) {
 		return o
 	}
 
-	if r.peer != nil && !r.peer.connected() {
+	if r.peer != nil && closed(r.peer.gone()) && r.local == nil {
 		r.peer = nil // its other streams get the notification instead
 	}
 	err := c.write(ctx, changes, true)
-	if c.visibleChanged && r.peer != nil {
-		r.peer.notify(ctx)
+	if r.carriesNotifications() {
+		if err := sendListChanged(r.peer, c.changed, mcp.RequestId{}); err != nil {
+			c.server.log.Error("notification not sent", "error", err)
+		}
 	}
 	switch {
 	case err != nil && len(changes) == 0:
 		c.server.log.Error("streams not told of a change", "tool", name, "error", err)
 	case err != nil:
 		c.server.log.Error("session not updated after a call", "tool", name, "error", err)
-		return o.notice("session not updated", fmt.Sprintf("Tool '%s' ran, but the session was not updated: the session store failed.", name))
+		return o.notice("session not updated", c.tool.String()+" ran, but the session was not updated: the session store failed.")
 	case c.dropped != "" && slices.ContainsFunc(changes, change.grants):
 		c.server.log.Warn("grants dropped", "tool", name, "reason", c.dropped)
-		return o.notice("grants dropped", fmt.Sprintf("Tool '%s' ran, but its grants were dropped: %s.", name, c.dropped))
+		return o.notice("grants dropped", fmt.Sprintf("%s ran, but its grants were dropped: %s.", c.tool, c.dropped))
 	}
 	return o
 }
 
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
 // write applies changes in one atomic update, leaving out the grants if the
 // call has been overtaken. The call's last write also tells the session's
-// streams if this or an earlier write changed the visible set.
+// streams of the lists that this or an earlier write changed.
 func (c *call) write(ctx context.Context, changes []change, last bool) error {
 	r, catalog := c.request, c.request.catalog
 	var (
 		applied []change
 		dropped string
-		changed bool
+		changed lists
+		after   facts
 	)
 	stored, err := c.server.update(ctx, r.key, c.seen, func(current *state) (*state, events, error) {
 		applied, dropped = changes, c.dropped
@@ -72,17 +90,23 @@ func (c *call) write(ctx context.Context, changes []change, last bool) error {
 			next = r.advance(current, applied)
 		}
 
-		before, after := r.facts, r.facts
-		if before.state, after.state = current, next; last {
+		before := r.facts
+		if after, before.state = before, current; last {
 			after = c.server.factsAt(ctx, r, next)
 		}
-		changed = c.visibleChanged || catalog.differ(before, after)
-		return next, c.announce(current, next, last && changed), nil
+		after.state = next
+		if changed = c.changed | catalog.differ(before, after); !last {
+			return next, c.announce(current, next, 0), nil
+		}
+		return next, c.announce(current, next, changed), nil
 	})
 	if err != nil {
 		return err
 	}
-	c.seen, c.dropped, c.visibleChanged = stored, dropped, changed
+	c.seen, c.dropped, c.changed = stored, dropped, changed
+	if c.noteChanges(after); len(applied) > 0 && c.server.handles && stored.exists() {
+		c.notes.Handle = r.handle
+	}
 	for _, ch := range applied {
 		c.server.audit(ctx, ch.describe(r.event("", c.tool.Name, "")))
 	}
@@ -100,14 +124,14 @@ func (r *request) advance(current *state, changes []change) *state {
 }
 
 // announce returns the events of a write.
-func (c *call) announce(current, next *state, changed bool) (all events) {
+func (c *call) announce(current, next *state, changed lists) (all events) {
 	r := c.request
 	if len(next.caller.Revoked) > len(current.caller.Revoked) {
 		all = append(all, event{Key: r.who.key(), Flipped: r.catalog.flipped(current, next, callerRevokes), Except: r.key})
 	}
-	if changed && r.key != (Key{}) {
-		e := event{Key: r.key, Changed: true, SessionID: next.session.ID}
-		if r.peer != nil {
+	if changed != 0 && r.key != (Key{}) {
+		e := event{Key: r.key, Changed: changed, SessionID: next.session.ID}
+		if r.carriesNotifications() {
 			e.Told = r.client
 		}
 		all = append(all, e)

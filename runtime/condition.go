@@ -14,7 +14,7 @@ const conditionTimeout = 3 * time.Second
 // condition is a when= method of one controller. Tools that name the same one share it.
 type condition struct{ wiring.Condition }
 
-var errReadOnly = errors.New("a when= method cannot change the session")
+var errReadOnly = errors.New("a when= or complete= method cannot change the session")
 
 // factsAt returns the facts of a request whose session is in the given state.
 // Each condition is asked at most once, when the rule first needs it.
@@ -41,15 +41,21 @@ func (s *Server) ask(ctx context.Context, r *request, cond *condition) (holds bo
 	// A client that leaves must not make every condition fail.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), conditionTimeout)
 	defer cancel()
-	c := &call{server: s, request: r, tool: &tool{Tool: wiring.Tool{Name: ToolName(cond.Name)}}, readOnly: true}
-	err := c.guard(func() (err error) {
-		holds, err = cond.Check(&ExecutionContext{ctx, c})
+	err := s.consult(ctx, r, ToolName(cond.Name), func(ctx context.Context) (err error) {
+		holds, err = cond.Check(ctx)
 		return err
 	})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err = errors.Join(err, c.faulted); err != nil {
+	if err != nil {
 		s.log.Error("condition failed, so its tools are hidden", "when", cond.Name, "error", err)
 	}
 	return holds && err == nil
+}
+
+// consult runs a method that may read the session but not change it.
+func (s *Server) consult(ctx context.Context, r *request, name ToolName, method func(context.Context) error) error {
+	c := &call{server: s, request: r, tool: &tool{Tool: wiring.Tool{Name: name}}, readOnly: true}
+	err := c.guard(func() error { return method(&ExecutionContext{ctx, c}) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return errors.Join(err, c.faulted)
 }

@@ -39,14 +39,18 @@ func (e *ExecutionContext) Session() SessionRef { return e.call.request.key.ref(
 // EnableTools switches tools on if the call succeeds. It never lifts a
 // revocation or a requirement.
 func (e *ExecutionContext) EnableTools(names ...ToolName) {
-	tools, err := e.call.request.catalog.expand(names)
-	e.record(change{kind: changeEnable, tools: tools}, err)
+	e.move(changeEnable, names)
 }
 
 // DisableTools switches tools off, even if the call fails.
 func (e *ExecutionContext) DisableTools(names ...ToolName) {
-	tools, err := e.call.request.catalog.expand(names)
-	e.record(change{kind: changeDisable, tools: tools}, err)
+	e.move(changeDisable, names)
+}
+
+func (e *ExecutionContext) move(kind changeKind, names []ToolName) {
+	catalog := e.call.request.catalog
+	tools, err := catalog.expand(names)
+	e.record(catalog.switching(kind, tools), err)
 }
 
 // GrantRoles gives the session roles if the call succeeds. They count for roles=
@@ -122,7 +126,7 @@ func (e *ExecutionContext) record(ch change, err error) {
 	case c.returned:
 		// A removal counts even from a handler that outlasted its timeout.
 		err := c.write(e.ctx, []change{ch}, true)
-		if c.visibleChanged = false; err != nil {
+		if c.changed = 0; err != nil {
 			c.server.log.Error("late removal not stored", "tool", c.tool.Name, "error", err)
 		}
 	case ch.revokes():

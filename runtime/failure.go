@@ -8,30 +8,44 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// failure is the answer to a request that is turned away before any handler runs.
+// failure is an answer that is not a result.
 type failure struct {
 	status int // over HTTP
 	// code is the JSON-RPC code. Without one, HTTP answers in plain text.
 	code    int
 	message string
+	data    any
+}
+
+func newFailure(status, code int, message string) *failure {
+	return &failure{status: status, code: code, message: message}
 }
 
 var (
-	failUnknownSession = &failure{http.StatusNotFound, 0,
-		"Session not found: it has ended or expired. Send initialize to start a new one."}
-	failMissingSession = &failure{http.StatusBadRequest, 0,
-		"Missing Mcp-Session-Id header. Send initialize first."}
-	failShuttingDown = &failure{http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
-		"The server is shutting down. Try again."}
-	failTooLarge = &failure{http.StatusRequestEntityTooLarge, mcp.INVALID_REQUEST,
-		fmt.Sprintf("The message is larger than %d bytes.", maxMessageBytes)}
+	failUnknownSession = newFailure(http.StatusNotFound, 0,
+		"Session not found: it has ended or expired. Send initialize to start a new one.")
+	failMissingSession = newFailure(http.StatusBadRequest, 0,
+		"Missing Mcp-Session-Id header. Send initialize first.")
+	failShuttingDown = newFailure(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
+		"The server is shutting down. Try again.")
+	failTooLarge = newFailure(http.StatusRequestEntityTooLarge, mcp.INVALID_REQUEST,
+		fmt.Sprintf("The message is larger than %d bytes.", maxMessageBytes))
 )
 
-// refusal answers a call of a tool that is invisible or does not exist. The two
-// must not be told apart.
-func refusal(name string) *failure {
-	return &failure{http.StatusOK, mcp.METHOD_NOT_FOUND,
-		fmt.Sprintf("Tool '%s' is not enabled for the current session state.", name)}
+// refusal answers a request for something that is invisible or does not exist.
+// The two must not be told apart.
+func (r *request) refusal(in invocation) *failure {
+	const text = "%s '%s' is not enabled for the current session state."
+	f := newFailure(http.StatusOK, mcp.INVALID_PARAMS, fmt.Sprintf(text, in.kind, in.name))
+	switch in.kind {
+	case kindTool:
+		f.code = mcp.METHOD_NOT_FOUND
+	case kindResource, kindTemplate:
+		if f.data = map[string]string{"uri": in.name}; !r.modern {
+			f.code = mcp.RESOURCE_NOT_FOUND
+		}
+	}
+	return f
 }
 
 // failNeedsSession answers a stateless request that names no session. Clients
@@ -42,7 +56,7 @@ func (s *Server) failNeedsSession() *failure {
 	if s.sessionHeader != "" {
 		message += ", or over HTTP set the " + s.sessionHeader + " header"
 	}
-	return &failure{http.StatusBadRequest, 0, message + "."}
+	return newFailure(http.StatusBadRequest, 0, message+".")
 }
 
 // storeFailure logs an error from the store and says what the client may know
@@ -51,14 +65,14 @@ func (s *Server) storeFailure(err error) *failure {
 	s.log.Error("request refused: session store", "error", err)
 	switch {
 	case errors.Is(err, errUnreadable):
-		return &failure{http.StatusInternalServerError, mcp.INTERNAL_ERROR,
-			"This server cannot read the stored session, so the request was not served."}
+		return newFailure(http.StatusInternalServerError, mcp.INTERNAL_ERROR,
+			"This server cannot read the stored session, so the request was not served.")
 	case errors.Is(err, ErrStoreFull):
-		return &failure{http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
-			"The server has no room for a new session. Try again later."}
+		return newFailure(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
+			"The server has no room for a new session. Try again later.")
 	}
-	return &failure{http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
-		"The session store is unavailable, so the request was not served. Try again."}
+	return newFailure(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
+		"The session store is unavailable, so the request was not served. Try again.")
 }
 
 func (f *failure) Error() string { return f.message }
@@ -69,7 +83,7 @@ func (f *failure) JSONRPCError() mcp.JSONRPCError {
 	if code == 0 {
 		code = mcp.INVALID_REQUEST
 	}
-	return mcp.NewJSONRPCError(mcp.NewRequestId(nil), code, f.message, nil)
+	return mcp.NewJSONRPCError(mcp.NewRequestId(nil), code, f.message, f.data)
 }
 
 func (f *failure) response(id mcp.RequestId) mcp.JSONRPCError {

@@ -84,7 +84,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if !s.admitOrigin(w, r) {
 		return
 	}
-	reply := newHTTPReply(s, w, r)
+	reply := newHTTPReply(w, r)
 	if f := s.routeHTTP(reply, r); f != nil {
 		reply.fail(f)
 	}
@@ -109,7 +109,7 @@ func (s *Server) routeHTTP(w *httpReply, r *http.Request) *failure {
 		return s.delete(w, r)
 	}
 	w.Header().Set("Allow", allowed)
-	return &failure{http.StatusMethodNotAllowed, 0, "Method not allowed."}
+	return newFailure(http.StatusMethodNotAllowed, 0, "Method not allowed.")
 }
 
 // identify finds the session of a request. id is its Mcp-Session-Id, if any.
@@ -117,9 +117,10 @@ func (s *Server) identify(w *httpReply, r *http.Request, id string) *failure {
 	names := r.Header.Values(s.sessionHeader)
 	if len(names) > 1 {
 		// A gateway that appends its value must not lose to one the client sent.
-		return &failure{http.StatusBadRequest, mcp.INVALID_REQUEST, "The " + s.sessionHeader + " header is repeated."}
+		return newFailure(http.StatusBadRequest, mcp.INVALID_REQUEST, "The "+s.sessionHeader+" header is repeated.")
 	}
 	w.request = s.newRequest(w.caller, id, r.Header.Get(s.sessionHeader))
+	w.header = r.Header
 	return nil
 }
 
@@ -128,20 +129,28 @@ func (s *Server) post(w *httpReply, r *http.Request, modern bool) *failure {
 	if f != nil {
 		return f
 	}
-	message := peek(body)
-	w.id = message.ID
-	group := &s.requests
-	if message.Method == mcp.MethodSubscriptionsListen {
-		group = &s.listeners
+	w.exchange = s.newExchange(body)
+	// A running call may be waiting for an answer, so one is taken even while draining.
+	ctx, answers := r.Context(), w.answers() && !modern
+	if !answers {
+		group := &s.requests
+		if w.listens() {
+			group = &s.listeners
+		}
+		var done func()
+		if ctx, done, f = s.admit(ctx, group); f != nil {
+			return f
+		}
+		defer done()
 	}
-	ctx, done, f := s.admit(r.Context(), group)
-	if f != nil {
-		return f
-	}
-	defer done()
 
-	if !modern && message.Method == mcp.MethodInitialize {
-		return s.initialize(ctx, w, r, body)
+	if !modern && w.Method == mcp.MethodInitialize {
+		// The session is stored if mcp-go accepts the message.
+		w.minted = rand.Text()
+		if f = s.identify(w, r, w.minted); f == nil {
+			s.protocol.post(ctx, w, r)
+		}
+		return f
 	}
 	id, missing := "", s.failNeedsSession
 	if !modern {
@@ -150,66 +159,51 @@ func (s *Server) post(w *httpReply, r *http.Request, modern bool) *failure {
 	if f := s.identify(w, r, id); f != nil {
 		return f
 	}
-	if !modern {
+	if w.modern = modern; w.CanStream() {
 		w.peer = w
 	}
 	if s.needsSessions && !w.hasSession() {
 		return missing()
 	}
 	defer s.refund(ctx, w.request)
-	if f := s.resume(ctx, w.request, &message); f != nil {
+	if f := s.resume(ctx, w.exchange); f != nil {
 		return f
 	}
 
 	switch {
-	case message.Method == mcp.MethodNotificationCancelled && id == "":
+	case answers:
+		if f = s.forward(ctx, w.exchange); f == nil {
+			w.WriteHeader(http.StatusAccepted)
+		}
+	case w.Method == mcp.MethodNotificationCancelled && id == "":
 		// With no session id mcp-go would match on the request id alone, and
 		// cancel another client's call. Closing the stream is the way to cancel.
 		w.WriteHeader(http.StatusAccepted)
-	case modern && message.listensForTools():
-		return s.listen(ctx, w, r, body)
+	case modern && w.listens():
+		f = s.listen(ctx, w, r)
 	default:
-		s.protocol.post(ctx, w, r, body)
+		s.protocol.post(ctx, w, r)
 	}
-	return nil
-}
-
-// initialize mints a protocol session, and keeps it if mcp-go accepts the message.
-func (s *Server) initialize(ctx context.Context, w *httpReply, r *http.Request, body []byte) *failure {
-	w.minted = rand.Text()
-	if f := s.identify(w, r, w.minted); f != nil {
-		return f
-	}
-	var err error
-	if w.state, err = s.begin(ctx, w.protocolKey, &state{}); err != nil {
-		return s.storeFailure(err)
-	}
-	s.protocol.post(ctx, w, r, body)
-	if !w.initialized {
-		if _, err := s.end(ctx, w.protocolKey, ""); err != nil {
-			s.log.Warn("unused session left to expire", "error", err)
-		}
-	}
-	return nil
+	return f
 }
 
 // listen serves subscriptions/listen. mcp-go acknowledges it and holds it open,
 // and our notifications join its stream after the acknowledgement.
-func (s *Server) listen(ctx context.Context, w *httpReply, r *http.Request, body []byte) *failure {
-	st, f := s.openStream(ctx, w.request, false)
+func (s *Server) listen(ctx context.Context, w *httpReply, r *http.Request) *failure {
+	st, f := s.openStream(ctx, w.exchange)
 	if f != nil {
 		return f
 	}
 	defer st.close()
 	w.flushed = make(chan struct{})
-	st.accompany(ctx, w.flushed, w, func(ctx context.Context) { s.protocol.post(ctx, w, r, body) })
+	st.accompany(ctx, w.flushed, w, func(ctx context.Context) { s.protocol.post(ctx, w, r) })
 	return nil
 }
 
 // resumeLegacy finds the session of a GET or DELETE, which must name one.
 func (s *Server) resumeLegacy(ctx context.Context, w *httpReply, r *http.Request) *failure {
 	if version := r.Header.Get(mcp.HeaderProtocolVersion); version != "" && !mcp.IsValidProtocolVersion(version) {
-		return &failure{http.StatusBadRequest, 0, "Unsupported protocol version."}
+		return newFailure(http.StatusBadRequest, 0, "Unsupported protocol version.")
 	}
 	if f := s.identify(w, r, r.Header.Get(sessionIDHeader)); f != nil {
 		return f
@@ -228,19 +222,18 @@ func (s *Server) get(w *httpReply, r *http.Request) *failure {
 	defer done()
 	if !w.CanStream() {
 		s.log.Error("GET refused: middleware around the handler hides http.Flusher")
-		return &failure{http.StatusMethodNotAllowed, 0, "Streaming is not supported."}
+		return newFailure(http.StatusMethodNotAllowed, 0, "Streaming is not supported.")
 	}
 	if f := s.resumeLegacy(ctx, w, r); f != nil {
 		return f
 	}
-	st, f := s.openStream(ctx, w.request, true)
+	st, f := s.openStream(ctx, w.exchange)
 	if f != nil {
 		return f
 	}
 	defer st.close()
 	w.stopReadTimeout()
 	w.Header().Set("Content-Type", eventStream)
-	w.Header().Set("Cache-Control", "no-cache")
 	w.WriteHeader(http.StatusOK)
 	w.Flush()
 	st.run(ctx, w)
@@ -277,7 +270,7 @@ func (w *httpReply) readBody(r *http.Request) ([]byte, *failure) {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, failTooLarge
 	} else if err != nil {
-		return nil, &failure{http.StatusBadRequest, mcp.PARSE_ERROR, "The body could not be read."}
+		return nil, newFailure(http.StatusBadRequest, mcp.PARSE_ERROR, "The body could not be read.")
 	}
 	w.stopReadTimeout()
 	return body, nil

@@ -97,8 +97,7 @@ func TestFailedInitializeMintsNothing(t *testing.T) {
 		response := r.start().raw(mt.Legacy).Post("initialize", mt.Args{"protocolVersion": 5})
 		mt.Contains(t, response.Body, `"error"`)
 		mt.Equal(t, "session id", response.Header.Get("Mcp-Session-Id"), "")
-		synctest.Wait()
-		mt.Equal(t, "record left", r.store.lastUpdate.Load().New.Session != nil, false)
+		mt.Equal(t, "writes", r.store.swaps.Load(), 0)
 	})
 }
 

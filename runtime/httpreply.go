@@ -1,9 +1,12 @@
 package runtime
 
 import (
+	"bytes"
 	"context"
-	"fmt"
+	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,40 +15,48 @@ import (
 
 const eventStream = "text/event-stream"
 
-// httpReply is the response to one HTTP request. mcp-go and a stream may both
-// write to it.
+// httpReply is the response to one HTTP request. mcp-go, a handler and a stream
+// may all write to it. A message sent ahead of the reply makes it an event stream.
 type httpReply struct {
 	*exchange
-	server  *Server
 	w       http.ResponseWriter
 	control *http.ResponseController
 	// connection ends when the client has gone.
 	connection context.Context
-	id         mcp.RequestId
 	caller     *Caller
 	// minted is the session id to send if initialize succeeds.
 	minted string
+	// pending holds the headers until WriteHeader, since a handler may start the
+	// response while mcp-go sets them.
+	pending http.Header
 
-	mu sync.Mutex
+	mu                 sync.Mutex
+	started, streaming bool
 	// flushed, if set, is closed by the first Flush.
 	flushed chan struct{}
 }
 
-func newHTTPReply(s *Server, w http.ResponseWriter, r *http.Request) *httpReply {
-	return &httpReply{
-		exchange: &exchange{},
-		server:   s, w: w, control: http.NewResponseController(w), connection: r.Context(),
-	}
+func newHTTPReply(w http.ResponseWriter, r *http.Request) *httpReply {
+	return &httpReply{exchange: &exchange{}, w: w, control: http.NewResponseController(w), connection: r.Context(), pending: http.Header{}}
 }
 
 // stopReadTimeout keeps a read deadline from cancelling a long call or a stream.
 func (w *httpReply) stopReadTimeout() { _ = w.control.SetReadDeadline(time.Time{}) }
 
-func (w *httpReply) Header() http.Header { return w.w.Header() }
+func (w *httpReply) Header() http.Header { return w.pending }
 
 func (w *httpReply) WriteHeader(status int) {
-	header := w.Header()
-	if header.Get("Content-Type") != eventStream && w.failure != nil {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.started {
+		return
+	}
+	if w.pending.Get("Content-Type") == eventStream {
+		w.startStream()
+		return
+	}
+	header := w.w.Header()
+	if maps.Copy(header, w.pending); w.failure != nil {
 		// mcp-go would send a refusal as 404, which clients read as a lost session.
 		status = w.failure.status
 	}
@@ -55,22 +66,42 @@ func (w *httpReply) WriteHeader(status int) {
 	if status == http.StatusServiceUnavailable {
 		header.Set("Retry-After", "1")
 	}
-	if header.Get("Content-Type") == eventStream {
-		header.Set("X-Accel-Buffering", "no")
-	}
+	w.started = true
 	w.w.WriteHeader(status)
 }
 
+func (w *httpReply) startStream() {
+	header := w.w.Header()
+	header.Set("Content-Type", eventStream)
+	header.Set("Cache-Control", "no-cache")
+	header.Set("X-Accel-Buffering", "no")
+	w.started, w.streaming = true, true
+	w.w.WriteHeader(http.StatusOK)
+}
+
+// Write takes one whole message at a time, as JSON or as an event.
 func (w *httpReply) Write(p []byte) (int, error) {
+	if bytes.HasPrefix(p, []byte("{")) {
+		return len(p), w.write(true, w.amend(bytes.TrimSpace(p))...)
+	}
+	return len(p), w.write(false, p)
+}
+
+func (w *httpReply) write(isMessage bool, pieces ...[]byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if isMessage && w.streaming {
+		pieces = slices.Concat([][]byte{[]byte("event: message\ndata: ")}, pieces, [][]byte{[]byte("\n\n")})
+	} else if isMessage {
+		pieces = append(pieces, []byte("\n"))
+	}
 	_ = w.control.SetWriteDeadline(time.Now().Add(transferTimeout))
-	for _, piece := range w.withList(p) {
+	for _, piece := range pieces {
 		if _, err := w.w.Write(piece); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return len(p), nil
+	return nil
 }
 
 func (w *httpReply) Flush() { _ = w.flush() } // the next write reports the error
@@ -108,30 +139,32 @@ func (w *httpReply) fail(f *failure) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(f.status)
-	_, _ = w.Write(encodeMessage(f.response(w.id))) // a client that has gone needs no answer
+	_ = w.write(true, encodeMessage(f.response(w.ID))) // a client that has gone needs no answer
 }
 
-func (w *httpReply) connected() bool { return w.connection.Err() == nil && w.CanStream() }
+func (w *httpReply) gone() <-chan struct{} { return w.connection.Done() }
 
-func (w *httpReply) notify(ctx context.Context) {
-	if err := w.server.protocol.notifyOnPost(ctx); err != nil {
-		w.server.log.Error("notification not sent", "error", err)
+func (w *httpReply) send(message mcp.JSONRPCMessage) error {
+	data, err := json.Marshal(message)
+	if err != nil {
+		return err
 	}
-}
-
-func (w *httpReply) listChanged() error { return w.sendEvent(listChanged(w.id)) }
-
-func (w *httpReply) keepAlive() error { return w.send([]byte(":\n\n")) }
-
-func (w *httpReply) complete() { _ = w.sendEvent(listenEnded(w.id)) }
-
-func (w *httpReply) sendEvent(message mcp.JSONRPCMessage) error {
-	return w.send(fmt.Appendf(nil, "event: message\ndata: %s\n\n", encodeMessage(message)))
-}
-
-func (w *httpReply) send(frame []byte) error {
-	if _, err := w.Write(frame); err != nil {
+	w.mu.Lock()
+	if !w.started {
+		w.startStream()
+	}
+	w.mu.Unlock()
+	if err := w.write(true, data); err != nil {
 		return err
 	}
 	return w.flush()
 }
+
+func (w *httpReply) keepAlive() error {
+	if err := w.write(false, []byte(":\n\n")); err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+func (w *httpReply) complete() { _ = w.send(listenEnded(w.ID)) }

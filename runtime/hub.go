@@ -10,8 +10,8 @@ import (
 // of everyone.
 type event struct {
 	Key Key `json:"key"`
-	// Changed says that their list has changed.
-	Changed bool `json:"changed,omitempty"`
+	// Changed are those of their lists that have changed.
+	Changed lists `json:"changed,omitempty"`
 	// Told is the client that got the notification with its reply.
 	Told string `json:"told,omitempty"`
 	// SessionID is the ID of the session's record.
@@ -21,6 +21,16 @@ type event struct {
 	// if that changes its list. Those of the session Except hear of it another way.
 	Flipped []ToolName `json:"flipped,omitempty"`
 	Except  Key        `json:"except,omitzero"`
+	// Updated is the digest of the URI of a resource that has changed.
+	Updated string `json:"updated,omitempty"`
+	// Reread says that the client's profile has changed.
+	Reread bool `json:"reread,omitempty"`
+	// Answer is for the call that waits at Mailbox, not for streams.
+	Mailbox string `json:"mailbox,omitempty"`
+	Answer  string `json:"answer,omitempty"`
+
+	// was and now are set in the event, for this server alone, of a new catalog.
+	was, now *catalog
 }
 
 // events are published together.
@@ -42,8 +52,9 @@ type hub struct {
 	stopWatching func()
 	closed       chan struct{}
 
-	mu    sync.RWMutex
-	byKey map[Key]map[*stream]struct{}
+	mu        sync.RWMutex
+	byKey     map[Key]map[*stream]struct{}
+	mailboxes map[string]chan string
 }
 
 func newHub() *hub { return &hub{watching: make(chan struct{}, 1), closed: make(chan struct{})} }
@@ -107,7 +118,7 @@ func (h *hub) remove(st *stream) {
 func (h *hub) deliver(data []byte) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	if len(h.byKey) == 0 {
+	if len(h.byKey)+len(h.mailboxes) == 0 {
 		return
 	}
 	var all events
@@ -119,8 +130,36 @@ func (h *hub) deliver(data []byte) {
 		return
 	}
 	for i := range all {
-		for st := range h.byKey[all[i].Key] {
-			st.offer(&all[i])
-		}
+		h.offer(&all[i])
+	}
+}
+
+// deliverHere is deliver for an event that does not go through the store.
+func (h *hub) deliverHere(e *event) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	h.offer(e)
+}
+
+func (h *hub) offer(e *event) {
+	select {
+	case h.mailboxes[e.Mailbox] <- e.Answer:
+	default:
+	}
+	for st := range h.byKey[e.Key] {
+		st.offer(e)
+	}
+}
+
+// await opens a mailbox for one answer.
+func (h *hub) await(mailbox string) (_ <-chan string, stop func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	arrived := make(chan string, 1)
+	put(&h.mailboxes, mailbox, arrived)
+	return arrived, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.mailboxes, mailbox)
 	}
 }

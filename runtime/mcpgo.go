@@ -1,157 +1,226 @@
 package runtime
 
-// All adaptation to mcp-go is in this file.
+// All adaptation to mcp-go is in this file and envelope.go.
 //
 // mcp-go parses, validates and dispatches every message, but knows neither our
-// tools nor our sessions. It has one tool, to which a hook reroutes every call,
-// and our bytes go into its empty list reply. It runs stateless, so it keeps
-// nothing per session, cannot end one, and is shown only a hash of the id.
+// tools nor our sessions. It has one tool, one prompt and one resource, to which
+// hooks reroute every request, and our bytes go into its empty list replies. It
+// runs stateless, so it keeps nothing per session, cannot end one, and is shown
+// only a hash of the id.
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 )
 
-const dispatcherTool = "nitrogen"
+const dispatcher = "nitrogen:dispatcher"
 
 type protocol struct {
 	mcp  *server.MCPServer
 	http *server.StreamableHTTPServer
 }
 
-// exchange carries a request through mcp-go and brings back what our hooks
-// learned on the way.
-type exchange struct {
-	*request
-	tool string
-	// failure is set if the call was turned away.
-	failure *failure
-	// list is the array that belongs in the reply to tools/list.
-	list        []byte
-	initialized bool
-}
-
-// fail returns the error that makes mcp-go answer with f.
-func (x *exchange) fail(f *failure) error {
-	x.failure = f
-	return server.NewHandlerError(f)
-}
-
 type exchangeKey struct{}
 
 func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
-func newProtocol(s *Server, name, version string) *protocol {
-	hooks := &server.Hooks{}
-	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, _ *mcp.InitializeResult) {
-		exchangeFrom(ctx).initialized = true
-	})
-	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
-		x := exchangeFrom(ctx)
-		result.Tools, x.list = []mcp.Tool{}, x.catalog.list(x.facts)
-	})
-	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, call *mcp.CallToolRequest) {
-		exchangeFrom(ctx).tool, call.Params.Name = call.Params.Name, dispatcherTool
-	})
-
-	core := server.NewMCPServer(name, version, server.WithToolCapabilities(true), server.WithHooks(hooks))
-	core.AddTool(mcp.NewToolWithRawSchema(dispatcherTool, "", json.RawMessage(noArguments)),
-		func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			x := exchangeFrom(ctx)
-			// mcp-go runs this again for each round of input, each with its own request.
-			r := *x.request
-			x.prepaid = nil
-			defer s.refund(ctx, &r)
-			if call.Params.InputResponses != nil && r.peer != nil {
-				if f := s.reread(ctx, &r); f != nil {
-					return nil, x.fail(f)
-				}
-			}
-			result, f := s.call(ctx, &r, x.tool, call.Params.RawArguments)
-			if f != nil {
-				return nil, x.fail(f)
-			}
-			return result, nil
-		})
-	return &protocol{core, server.NewStreamableHTTPServer(core, server.WithStateLess(true), server.WithStreamableHTTPLogger(s.log))}
-}
-
-// envelope is the little that a transport must know before mcp-go has the
-// message. It grants nothing: mcp-go reports whatever is wrong with a message.
-type envelope struct {
-	ID     mcp.RequestId `json:"id"`
-	Method mcp.MCPMethod `json:"method"`
-	Params struct {
-		Name ToolName `json:"name"`
-		Meta struct {
-			Version string `json:"io.modelcontextprotocol/protocolVersion"`
-		} `json:"_meta"`
-		// Cancelled is the request that notifications/cancelled names.
-		Cancelled     json.RawMessage `json:"requestId"`
-		Notifications struct {
-			Tools bool `json:"toolsListChanged"`
-		} `json:"notifications"`
-	} `json:"params"`
-}
-
-// peek reads what it can. No field but the id can make decoding stop early.
-func peek(message []byte) (e envelope) {
-	_ = json.Unmarshal(message, &e)
-	return e
-}
-
-// calls returns the name of the tool that the message calls, if it does.
-func (e *envelope) calls() ToolName {
-	if e.Method != mcp.MethodToolsCall {
-		return ""
+func newProtocol(s *Server, name, version string) (*protocol, error) {
+	present := s.catalog.Load().present
+	options := append(slices.Clone(s.mcpOptions), server.WithToolCapabilities(true), server.WithLogging())
+	if present&promptList != 0 {
+		options = append(options, server.WithPromptCapabilities(true), server.WithCompletions())
 	}
-	return e.Params.Name
-}
+	if present&resourceList != 0 {
+		options = append(options, server.WithResourceCapabilities(true, true), server.WithCompletions())
+	}
+	core := server.NewMCPServer(name, version, options...)
 
-func (e *envelope) listensForTools() bool {
-	return e.Method == mcp.MethodSubscriptionsListen && !e.ID.IsNil() && e.Params.Notifications.Tools
-}
-
-// withList returns mcp-go's encoded reply with our tools in it, in pieces.
-func (x *exchange) withList(reply []byte) [][]byte {
-	const member, empty = `"tools":`, `[]`
-	if x.list != nil {
-		if at := bytes.LastIndex(reply, []byte(member+empty)); at >= 0 {
-			at += len(member)
-			return [][]byte{reply[:at], x.list, reply[at+len(empty):]}
+	// Our hooks come after the user's, so ours have the last word. The user's may
+	// serve other servers too, so they are copied.
+	hooks := &server.Hooks{}
+	if own := core.GetHooks(); own != nil {
+		*hooks = *own
+		for _, field := range reflect.ValueOf(hooks).Elem().Fields() {
+			if field.Kind() == reflect.Slice && field.CanSet() {
+				field.SetCap(field.Len())
+			}
 		}
 	}
-	return [][]byte{reply}
+	server.WithHooks(hooks)(core)
+	s.hookLists(hooks)
+	s.hookClient(hooks)
+	s.hookCalls(hooks, core, present)
+
+	return &protocol{core, server.NewStreamableHTTPServer(core, server.WithStateLess(true), server.WithStreamableHTTPLogger(s.log),
+		server.WithHTTPContextFunc(func(ctx context.Context, _ *http.Request) context.Context {
+			if x := exchangeFrom(ctx); x.Method == mcp.MethodSetLogLevel {
+				return core.WithContext(ctx, &lineSession{}) // mcp-go's own would keep the level for ever
+			}
+			return ctx
+		}))}, checkMCPOptions(s.mcpOptions)
+}
+
+func (*Server) hookLists(hooks *server.Hooks) {
+	list := func(ctx context.Context, k kind) {
+		x := exchangeFrom(ctx)
+		x.member, x.value = kinds[k].member, x.catalog.list(x.facts, k)
+	}
+	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+		result.Tools = []mcp.Tool{}
+		list(ctx, kindTool)
+	})
+	hooks.AddAfterListPrompts(func(ctx context.Context, _ any, _ *mcp.ListPromptsRequest, result *mcp.ListPromptsResult) {
+		result.Prompts = []mcp.Prompt{}
+		list(ctx, kindPrompt)
+	})
+	hooks.AddAfterListResources(func(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
+		result.Resources = []mcp.Resource{}
+		list(ctx, kindResource)
+	})
+	hooks.AddAfterListResourceTemplates(func(ctx context.Context, _ any, _ *mcp.ListResourceTemplatesRequest, result *mcp.ListResourceTemplatesResult) {
+		result.ResourceTemplates = []mcp.ResourceTemplate{}
+		list(ctx, kindTemplate)
+	})
+}
+
+// hookClient serves the requests for which mcp-go has no handler that can fail.
+func (s *Server) hookClient(hooks *server.Hooks) {
+	hooks.AddAfterInitialize(func(ctx context.Context, _ any, message *mcp.InitializeRequest, _ *mcp.InitializeResult) {
+		x := exchangeFrom(ctx)
+		x.failure = s.remember(ctx, x.request, func(p *profile) *failure {
+			*p = newProfile(&message.Params.Capabilities, "")
+			return nil
+		})
+		x.initialized = x.failure == nil
+	})
+	hooks.AddAfterSetLevel(func(ctx context.Context, _ any, message *mcp.SetLevelRequest, _ *mcp.EmptyResult) {
+		x := exchangeFrom(ctx)
+		x.failure = s.remember(ctx, x.request, func(p *profile) *failure {
+			p.LogLevel = message.Params.Level
+			return nil
+		})
+	})
+	hooks.AddAfterSubscribe(func(ctx context.Context, _ any, message *mcp.SubscribeRequest, _ *mcp.EmptyResult) {
+		x := exchangeFrom(ctx)
+		x.failure = s.subscribe(ctx, x.request, message.Params.URI)
+	})
+	hooks.AddAfterUnsubscribe(func(ctx context.Context, _ any, message *mcp.UnsubscribeRequest, _ *mcp.EmptyResult) {
+		x := exchangeFrom(ctx)
+		x.failure = s.unsubscribe(ctx, x.request, message.Params.URI)
+	})
+	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, _ any, message *mcp.SubscriptionsListenRequest) {
+		message.Params.Notifications = exchangeFrom(ctx).Params.Notifications
+	})
+	hooks.AddAfterComplete(func(ctx context.Context, _ any, message *mcp.CompleteRequest, result *mcp.CompleteResult) {
+		x := exchangeFrom(ctx)
+		result.Completion, x.failure = s.complete(ctx, x.request, message.Params)
+	})
+}
+
+func (s *Server) hookCalls(hooks *server.Hooks, core *server.MCPServer, present lists) {
+	hooks.AddBeforeCallTool(func(_ context.Context, _ any, message *mcp.CallToolRequest) { message.Params.Name = dispatcher })
+	core.AddTool(mcp.NewToolWithRawSchema(dispatcher, "", json.RawMessage(noArguments)),
+		func(ctx context.Context, message mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			o, err := s.dispatch(ctx, message.Params.Meta, message.Params.MultiRoundTripParams)
+			return o.result, err
+		})
+
+	if present&promptList != 0 {
+		hooks.AddBeforeGetPrompt(func(ctx context.Context, _ any, message *mcp.GetPromptRequest) {
+			exchangeFrom(ctx).call = invocation{kind: kindPrompt, name: message.Params.Name, arguments: promptArguments(message.Params.Arguments)}
+			message.Params.Name = dispatcher
+		})
+		core.AddPrompt(mcp.Prompt{Name: dispatcher}, func(ctx context.Context, message mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			o, err := s.dispatch(ctx, message.Params.Meta, message.Params.MultiRoundTripParams)
+			if o.asks() {
+				return &mcp.GetPromptResult{Result: o.result.Result, MultiRoundTripResult: o.result.MultiRoundTripResult, Messages: []mcp.PromptMessage{}}, nil
+			}
+			return o.prompt, err
+		})
+	}
+
+	if present&resourceList != 0 {
+		hooks.AddBeforeReadResource(func(ctx context.Context, _ any, message *mcp.ReadResourceRequest) {
+			exchangeFrom(ctx).call, message.Params.URI = invocation{kind: kindResource, name: message.Params.URI}, dispatcher
+		})
+		core.AddResource(mcp.Resource{URI: dispatcher, Name: dispatcher}, func(ctx context.Context, message mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			o, err := s.dispatch(ctx, message.Params.Meta, message.Params.MultiRoundTripParams)
+			if o.asks() {
+				exchangeFrom(ctx).questions = o.result
+			}
+			return o.contents, err
+		})
+		hooks.AddAfterReadResource(func(ctx context.Context, _ any, _ *mcp.ReadResourceRequest, result *mcp.ReadResourceResult) {
+			if asked := exchangeFrom(ctx).questions; asked != nil {
+				result.ResultType, result.MultiRoundTripResult = asked.ResultType, asked.MultiRoundTripResult
+			}
+		})
+	}
+}
+
+// dispatch serves the invocation of a message that mcp-go has accepted.
+func (s *Server) dispatch(ctx context.Context, meta *mcp.Meta, round mcp.MultiRoundTripParams) (outcome, error) {
+	x := exchangeFrom(ctx)
+	in, r := x.call, *x.request
+	in.meta, in.MultiRoundTripParams, in.client, x.prepaid = meta, round, r.profile(), nil
+	if info := server.RequestProtocolInfoFromContext(ctx); info.Modern {
+		in.client = newProfile(info.ClientCapabilities, info.LogLevel)
+	}
+	o := s.serve(ctx, r, in)
+	if x.failure = o.failure; o.failure != nil {
+		return o, server.NewHandlerError(o.failure)
+	}
+	return o, nil
+}
+
+// mcpSettings are the fields of mcp-go's server that an option may set. The rest
+// either would be ignored, or could answer for a tool before the rule is applied.
+var mcpSettings = []string{
+	"implementation", "instructions", "capabilities", "hooks", "notificationHandlers", "toolResultSizeLimit",
+	"tracer", "propagator", "metaPropagator", "requestLogger",
+}
+
+func checkMCPOptions(options []server.ServerOption) (errs error) {
+	empty := func(v reflect.Value) bool { return v.IsZero() || v.Kind() == reflect.Map && v.Len() == 0 }
+	for i, option := range options {
+		plain, set := reflect.ValueOf(server.NewMCPServer("", "")).Elem(), reflect.ValueOf(server.NewMCPServer("", "", option)).Elem()
+		for field, value := range set.Fields() {
+			was := plain.FieldByIndex(field.Index)
+			replaced := value.Kind() == reflect.Interface && !value.IsNil() && !was.IsNil() && value.Elem().Type() != was.Elem().Type()
+			if (replaced || empty(was) && !empty(value)) && !slices.Contains(mcpSettings, field.Name) {
+				errs = errors.Join(errs, fmt.Errorf("WithMCPOptions: option %d sets %s, which would not work under the visibility rule; "+
+					"use directives and WithMiddleware instead", i+1, field.Name))
+			}
+		}
+	}
+	return errs
 }
 
 // post has mcp-go answer an HTTP POST.
-func (p *protocol) post(ctx context.Context, w *httpReply, r *http.Request, body []byte) {
+func (p *protocol) post(ctx context.Context, w *httpReply, r *http.Request) {
 	// mcp-go scopes request ids and their cancellation by this header.
 	header := maps.Clone(r.Header)
 	header.Set(server.HeaderKeySessionID, w.protocolKey.Session)
 	ctx = context.WithValue(ctx, exchangeKey{}, w.exchange)
-	p.http.Handle(w, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: header, Body: body, Context: ctx})
-}
-
-// notifyOnPost sends tools/list_changed on the response of the POST that ctx belongs to.
-func (p *protocol) notifyOnPost(ctx context.Context) error {
-	return p.mcp.SendNotificationToClient(context.WithoutCancel(ctx), mcp.MethodNotificationToolsListChanged, nil)
+	p.http.Handle(w, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: header, Body: w.message, Context: ctx})
 }
 
 // handle has mcp-go answer a message from a byte stream, and returns the encoded
 // reply, if any. Notifications that mcp-go sends meanwhile go to notify, in order.
-func (p *protocol) handle(ctx context.Context, x *exchange, connection string, message []byte, notify func(mcp.JSONRPCMessage)) []byte {
+func (p *protocol) handle(ctx context.Context, x *exchange, connection string, notify func(mcp.JSONRPCMessage)) []byte {
 	session := &lineSession{id: connection, notifications: make(chan mcp.JSONRPCNotification, 16)}
 	ctx = p.mcp.WithContext(context.WithValue(ctx, exchangeKey{}, x), session)
 	replied := make(chan mcp.JSONRPCMessage)
-	go func() { replied <- p.mcp.HandleMessage(ctx, message) }()
+	go func() { replied <- p.mcp.HandleMessage(ctx, x.message) }()
 	for {
 		select {
 		case notification := <-session.notifications:
@@ -163,7 +232,7 @@ func (p *protocol) handle(ctx context.Context, x *exchange, connection string, m
 			if reply == nil {
 				return nil
 			}
-			return slices.Concat(x.withList(encodeMessage(reply))...)
+			return slices.Concat(x.amend(encodeMessage(reply))...)
 		}
 	}
 }
@@ -176,36 +245,10 @@ type lineSession struct {
 	notifications chan mcp.JSONRPCNotification
 }
 
-func (*lineSession) Initialize()         {}
-func (*lineSession) Initialized() bool   { return true }
-func (l *lineSession) SessionID() string { return l.id }
+func (*lineSession) Initialize()                   {}
+func (*lineSession) Initialized() bool             { return true }
+func (*lineSession) SetLogLevel(mcp.LoggingLevel)  {}
+func (*lineSession) GetLogLevel() mcp.LoggingLevel { return mcp.LoggingLevelError }
+func (l *lineSession) SessionID() string           { return l.id }
 
 func (l *lineSession) NotificationChannel() chan<- mcp.JSONRPCNotification { return l.notifications }
-
-func encodeMessage(message mcp.JSONRPCMessage) []byte {
-	data, err := json.Marshal(message)
-	if err != nil {
-		response, _ := message.(mcp.JSONRPCResponse)
-		return encodeMessage(mcp.NewJSONRPCError(response.ID, mcp.INTERNAL_ERROR, "The reply cannot be encoded as JSON.", nil))
-	}
-	return data
-}
-
-// listChanged returns the notification, tagged if it is for a subscriptions/listen.
-func listChanged(subscription mcp.RequestId) mcp.JSONRPCMessage {
-	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
-	notification.Method = mcp.MethodNotificationToolsListChanged
-	if !subscription.IsNil() {
-		notification.Params.Meta = map[string]any{mcp.MetaKeySubscriptionID: subscription}
-	}
-	return notification
-}
-
-// listenEnded is the reply to a subscriptions/listen that the server ends.
-// mcp-go can end only all of its HTTP listeners at once.
-func listenEnded(subscription mcp.RequestId) mcp.JSONRPCMessage {
-	result := &mcp.SubscriptionsListenResult{}
-	result.SetResultType(mcp.ResultTypeComplete)
-	result.EnsureResultMeta().SetSubscriptionID(subscription)
-	return mcp.NewJSONRPCResultResponse(subscription, result)
-}

@@ -62,11 +62,11 @@ func (k Key) ref() SessionRef {
 	return SessionRef(k.Session + "." + k.Caller)
 }
 
-// FindSession returns the session that a client reaches with a session id or a
-// header value or, if name is empty, its session under [WithSessionPerCaller].
+// FindSession returns the session that a client reaches with a session id, a
+// handle or a header value or, if name is empty, its session under [WithSessionPerCaller].
 // The caller, nil for a guest, needs its Identity and its Client.
 func (s *Server) FindSession(ctx context.Context, caller *Caller, name string) (SessionRef, error) {
-	keys := []Key{caller.sessionKey(byHeader, name), caller.idKey(name), caller.sessionKey(byCaller, name)}
+	keys := []Key{caller.sessionKey(byHeader, name), caller.idKey(name), caller.handleKey(name), caller.sessionKey(byCaller, name)}
 	loaded, err := s.load(ctx, Read{Keys: keys})
 	if i := slices.IndexFunc(loaded.Records, func(r Records) bool { return r.Session != nil }); i >= 0 {
 		return keys[i].ref(), nil
@@ -139,7 +139,7 @@ func (s *Server) Refresh(ctx context.Context, target Target) error {
 	if err != nil {
 		return err
 	}
-	return s.publish(ctx, event{Key: key, Changed: true})
+	return s.publish(ctx, event{Key: key, Changed: allLists})
 }
 
 // RevokeTools takes tools from the target until [Server.RestoreTools] gives them

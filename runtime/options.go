@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mark3labs/mcp-go/server"
 )
 
 // Option configures a [Server].
@@ -23,12 +25,19 @@ type config struct {
 	sessionHeader    string
 	sessionPerCaller bool
 	withoutSessions  bool
-	authenticators   []Authenticator
-	guests           bool
-	auditHooks       []AuditHook
-	allowedOrigins   []string
-	allowedHosts     []string
-	log              *slog.Logger
+	handles          bool
+	disclosure       Disclosure
+	middleware       []Middleware
+	maskErrors       bool
+	mcpOptions       []server.ServerOption
+	// mcpSeesCalls says that code of the user's may look at calls inside mcp-go.
+	mcpSeesCalls   bool
+	authenticators []Authenticator
+	guests         bool
+	auditHooks     []AuditHook
+	allowedOrigins []string
+	allowedHosts   []string
+	log            *slog.Logger
 }
 
 // WithControllers adds the tools of each controller.
@@ -92,6 +101,63 @@ func WithSessionHeader(name string) Option {
 func WithSessionPerCaller() Option {
 	return func(c *config) error {
 		c.sessionPerCaller = true
+		return nil
+	}
+}
+
+// WithSessionHandles gives every tool an optional "session" argument. The first
+// call that changes state returns a handle, with which any later request of
+// either era reaches that state. It needs [Inline] or [Static] disclosure.
+func WithSessionHandles() Option {
+	return func(c *config) error {
+		c.handles = true
+		return nil
+	}
+}
+
+// WithDisclosure chooses how a model learns which tools it may call. The default
+// is [Dynamic].
+func WithDisclosure(disclosure Disclosure) Option {
+	return func(c *config) error {
+		c.disclosure = disclosure
+		return nil
+	}
+}
+
+// WithMiddleware adds middleware. The first is the outermost.
+func WithMiddleware(middleware ...Middleware) Option {
+	return func(c *config) error {
+		if slices.ContainsFunc(middleware, func(m Middleware) bool { return m == nil }) {
+			return errors.New("WithMiddleware: a middleware is nil")
+		}
+		c.middleware = append(c.middleware, middleware...)
+		return nil
+	}
+}
+
+// WithMaskedErrors logs a handler's error instead of sending its text, unless it
+// comes from [Errorf].
+func WithMaskedErrors() Option {
+	return func(c *config) error {
+		c.maskErrors = true
+		return nil
+	}
+}
+
+// WithInstructions sets what the server tells every client about its use.
+func WithInstructions(text string) Option {
+	return func(c *config) error {
+		c.mcpOptions = append(c.mcpOptions, server.WithInstructions(text))
+		return nil
+	}
+}
+
+// WithMCPOptions passes options to the mcp-go server underneath: a title, icons,
+// extensions, hooks, tracing, logging, a limit on results. Any that would act on
+// tools, prompts, resources or lists is an error from [NewServer].
+func WithMCPOptions(options ...server.ServerOption) Option {
+	return func(c *config) error {
+		c.mcpOptions, c.mcpSeesCalls = append(c.mcpOptions, options...), true
 		return nil
 	}
 }

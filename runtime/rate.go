@@ -18,7 +18,7 @@ type prepayment struct {
 // the session's. Requests with neither share one.
 func (r *request) spendOn(t *tool) Spend {
 	key := Key{Caller: r.key.Caller}
-	if r.who == nil {
+	if r.who == nil && !r.fresh {
 		key = r.key
 	}
 	return Spend{Key: key, Name: digest("rate", string(t.Name)), ID: rand.Text(), Limit: t.Rate.Calls, Window: t.Rate.Per}

@@ -5,13 +5,18 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
+	"net/http"
+	"sync/atomic"
 	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
 )
 
 // The kinds of name that a session can have.
 const (
-	byID     = "id"
+	byHandle = "handle"
 	byHeader = "header"
 	byCaller = "caller"
 )
@@ -23,26 +28,43 @@ type request struct {
 	// named says that the session's name outlives it. Such a session begins when
 	// it is first used, and again after it has ended.
 	named bool
+	// handle is the session's handle, if the client has not shown that it has it.
+	handle string
+	// fresh says that the handle was made for this request, so no one else has it.
+	fresh bool
+	// aside says that the session is not the one which the client's lists follow.
+	aside bool
 	// protocolKey addresses the Mcp-Session-Id that came with the request, if
 	// one did. Unless something else names the session, it equals key.
 	protocolKey Key
+	// protocolState is what the store holds for protocolKey.
+	protocolState *state
+	// local holds the profile of a client on a byte stream.
+	local *atomic.Pointer[profile]
+	// modern says that the request is of 2026-07-28 or later.
+	modern bool
+	// header is nil on a byte stream.
+	header http.Header
 	// client tells the sender from other clients that share its session.
 	client  string
 	catalog *catalog
 	// facts are the caller, and what the one read of the store found.
 	facts
-	// peer is the connection, for a request that can carry its own notification.
+	// peer is nil if nothing can be sent ahead of the reply.
 	peer    peer
 	prepaid *prepayment
 }
 
-// peer is a client of the initialize era, waiting for its reply.
+// peer is a client that waits for its reply. What is sent goes ahead of that.
 type peer interface {
-	// connected reports whether a notification would still reach the client.
-	connected() bool
-	// notify sends tools/list_changed ahead of the reply.
-	notify(ctx context.Context)
+	sender
+	// gone is closed when the client can no longer hear or answer.
+	gone() <-chan struct{}
 }
+
+// carriesNotifications reports whether the request's own reply is the place for
+// the list_changed that it causes.
+func (r *request) carriesNotifications() bool { return r.peer != nil && !r.modern && !r.aside }
 
 // newRequest finds the session of a request from who, nil for a guest, that came
 // with the given session id and header value. Either may be empty.
@@ -58,14 +80,14 @@ func (s *Server) newRequest(who *Caller, id, header string) *request {
 	case who != nil && s.sessionPerCaller:
 		r.key, r.named = who.sessionKey(byCaller, ""), true
 	case id != "":
-		r.key = r.protocolKey
+		r.key, r.handle = r.protocolKey, handleOf(id)
 	case who != nil:
 		r.key = who.key()
 	}
 	return r
 }
 
-func (c *Caller) idKey(id string) Key { return c.sessionKey(byID, id) }
+func (c *Caller) idKey(id string) Key { return c.handleKey(handleOf(id)) }
 
 func (r *request) hasSession() bool { return r.key.Session != "" }
 
@@ -80,9 +102,16 @@ func digest(parts ...string) string {
 }
 
 // resume makes the request's one read of the store. The caller must refund.
-func (s *Server) resume(ctx context.Context, r *request, message *envelope) *failure {
-	if t := r.catalog.byName[message.calls()]; t != nil && t.Rate.Calls > 0 {
-		r.prepaid = &prepayment{Spend: r.spendOn(t)}
+func (s *Server) resume(ctx context.Context, x *exchange) *failure {
+	r := x.request
+	if x.Method == mcp.MethodToolsCall {
+		x.call = invocation{name: x.Params.Name, arguments: json.RawMessage(x.Params.Arguments)}
+		if r.catalog.unwrap(&x.call); s.handles {
+			r.useHandle(x.call.handle)
+		}
+		if t := r.catalog.find(&x.call); t != nil && t.Rate.Calls > 0 && x.Params.RequestState == "" {
+			r.prepaid = &prepayment{Spend: r.spendOn(t)}
+		}
 	}
 	return s.reread(ctx, r)
 }
@@ -123,7 +152,11 @@ func (s *Server) read(ctx context.Context, r *request, ttl time.Duration) error 
 	}
 	server, errServer := decodeState(found[0])
 	current, err := decodeState(found[1])
-	if err := errors.Join(errServer, err); err != nil {
+	var errProtocol error
+	if r.protocolState = current; len(found) > 2 {
+		r.protocolState, errProtocol = decodeState(found[2])
+	}
+	if err := errors.Join(errServer, err, errProtocol); err != nil {
 		return err
 	}
 	r.everyone = server.caller.Revoked

@@ -61,10 +61,23 @@ func (f facts) barrier(t *tool) barrier {
 func (f facts) visible(t *tool) bool { return f.barrier(t) == barrierNone }
 
 func (s *state) switchedOn(t *tool) bool {
-	if on, moved := s.session.Switches[t.Name]; moved {
+	if on, moved := s.session.Switches[s.switchOf(t)]; moved {
 		return on
 	}
 	return !t.Hidden
+}
+
+// switchOf returns the name under which a tool's switch was last moved. A
+// transient tool may have been away when its group's was.
+func (s *state) switchOf(t *tool) ToolName {
+	if t.transient {
+		for _, name := range slices.Backward(s.session.Moved) {
+			if name == t.Name || slices.Contains(t.Groups, name) {
+				return name
+			}
+		}
+	}
+	return t.Name
 }
 
 func (s *state) stateOf(w wiring.Workflow) State { return cmp.Or(s.session.States[w.Name], w.Start) }
@@ -82,7 +95,7 @@ func (s *state) offers(t *tool) bool { return s.switchedOn(t) && s.inStateFor(t)
 func (s *state) revoked(t *tool) bool { return s.session.revokes(t) || s.caller.Revoked.covers(t) }
 
 func (s *sessionRecord) revokes(t *tool) bool {
-	return s.Locked && !s.Kept[t.Name] || s.Revoked.covers(t)
+	return s.Locked && !s.Kept.covers(t) || s.Revoked.covers(t)
 }
 
 func all[T any](items []T, holds func(T) bool) bool {

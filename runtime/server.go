@@ -21,6 +21,7 @@ type Server struct {
 	protocol      *protocol
 	streams       *hub
 	contended     keyLocks
+	renewing      sync.Mutex
 
 	mu       sync.RWMutex
 	draining bool
@@ -44,18 +45,39 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 		errs = append(errs, option(&s.config))
 	}
 	catalog, err := newCatalog(&s.config)
-	if err := errors.Join(append(errs, err)...); err != nil {
+	if err := errors.Join(append(errs, err, s.checkDisclosure())...); err != nil {
 		return nil, fmt.Errorf("nitrogen: %w", err)
 	}
 	s.catalog.Store(catalog)
 	if s.auditHooks == nil {
 		s.auditHooks = []AuditHook{LogAudit(s.log)}
 	}
-	s.needsSessions = !s.withoutSessions && catalog.needsSessions()
-	s.protocol = newProtocol(s, name, version)
+	s.needsSessions = catalog.needsSessions()
+	if s.protocol, err = newProtocol(s, name, version); err != nil {
+		return nil, fmt.Errorf("nitrogen: %w", err)
+	}
 	s.streams = newHub()
 	s.aborted, s.abort = context.WithCancel(context.Background())
+	for _, controller := range s.controllers {
+		if watch := controller.NitrogenController().Watch; watch != nil {
+			context.AfterFunc(s.aborted, watch(s.renewCatalog))
+			s.renewCatalog() // its tools may have changed before we watched
+		}
+	}
 	return s, nil
+}
+
+// renewCatalog takes in the transient tools that there are now.
+func (s *Server) renewCatalog() {
+	s.renewing.Lock()
+	defer s.renewing.Unlock()
+	was := s.catalog.Load()
+	now, err := was.renewed()
+	if err != nil {
+		s.log.Error("tools left out", "error", err)
+	}
+	s.catalog.Store(now)
+	s.streams.deliverHere(&event{Key: everyoneKey, was: was, now: now})
 }
 
 // Shutdown refuses new requests, waits for running calls, and then closes the

@@ -40,7 +40,7 @@ func (s *Server) end(ctx context.Context, key Key, told string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	ended := events{{Key: key, Changed: true, Told: told, Ended: true}}
+	ended := events{{Key: key, Changed: allLists, Told: told, Ended: true}}
 	ctx, cancel := storeContext(ctx)
 	defer cancel()
 	for old := found.Records[0]; old.Session != nil; {

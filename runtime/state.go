@@ -37,9 +37,11 @@ type sessionRecord struct {
 	HiddenAt map[ToolName]uint64 `json:"hiddenAt,omitempty"`
 
 	// Switches holds the switches that were moved since the last reset.
-	Switches map[ToolName]bool          `json:"switches,omitempty"`
-	Roles    set[string]                `json:"roles,omitempty"`
-	Values   map[string]json.RawMessage `json:"values,omitempty"`
+	Switches map[ToolName]bool `json:"switches,omitempty"`
+	// Moved lists the switches of transient tools and of their groups, oldest move first.
+	Moved  []ToolName                 `json:"moved,omitempty"`
+	Roles  set[string]                `json:"roles,omitempty"`
+	Values map[string]json.RawMessage `json:"values,omitempty"`
 	// States holds the workflows that have moved, by name.
 	States   map[string]State `json:"states,omitempty"`
 	GateOpen bool             `json:"gateOpen,omitempty"`
@@ -48,6 +50,9 @@ type sessionRecord struct {
 	// Locked revokes every tool that is not in Kept.
 	Locked bool    `json:"locked,omitempty"`
 	Kept   nameSet `json:"kept,omitempty"`
+
+	// Client is set in the record of an Mcp-Session-Id.
+	Client profile `json:"client,omitzero"`
 }
 
 type callerRecord struct {
@@ -103,6 +108,7 @@ func (s *state) clone() *state {
 	c := *s
 	c.session.HiddenAt = maps.Clone(s.session.HiddenAt)
 	c.session.Switches = maps.Clone(s.session.Switches)
+	c.session.Moved = slices.Clone(s.session.Moved)
 	c.session.Roles = maps.Clone(s.session.Roles)
 	c.session.Values = maps.Clone(s.session.Values)
 	c.session.States = maps.Clone(s.session.States)

@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -35,10 +37,13 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 	c := &connection{
 		server:  s,
 		caller:  caller,
-		key:     caller.idKey(rand.Text()),
+		handle:  rand.Text(),
+		closed:  make(chan struct{}),
 		out:     out,
 		running: map[string]context.CancelCauseFunc{},
 	}
+	c.key = caller.handleKey(c.handle)
+	c.profile.Store(new(profile))
 	// Calls outlive ctx, and streams outlive the calls whose changes they report.
 	var stopCalls, stopStreams context.CancelFunc
 	c.callCtx, stopCalls = context.WithCancel(context.WithoutCancel(ctx))
@@ -47,6 +52,7 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 	defer stopStreams()
 
 	err := c.receive(ctx, in)
+	close(c.closed)
 
 	ctx, cancel := context.WithTimeout(c.callCtx, drainTimeout)
 	defer cancel()
@@ -63,9 +69,13 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 
 // connection is a client on a byte stream.
 type connection struct {
-	server             *Server
-	caller             *Caller
-	key                Key
+	server  *Server
+	caller  *Caller
+	key     Key
+	handle  string
+	profile atomic.Pointer[profile]
+	// closed says that nothing more is read.
+	closed             chan struct{}
 	callCtx, streamCtx context.Context
 	calls, streams     sync.WaitGroup
 
@@ -102,7 +112,7 @@ func (c *connection) receive(ctx context.Context, in io.Reader) error {
 		select {
 		case l := <-lines:
 			if l.tooLarge {
-				c.send(failTooLarge.JSONRPCError())
+				c.reply(failTooLarge.JSONRPCError())
 			} else if message := bytes.TrimSpace(l.data); len(message) > 0 {
 				c.dispatch(message)
 			}
@@ -135,35 +145,39 @@ var errCancelled = errors.New("the client cancelled the request")
 
 // dispatch starts on a message without waiting for it.
 func (c *connection) dispatch(message []byte) {
-	e := peek(message)
-	if e.ID.IsNil() {
-		if e.Method == mcp.MethodNotificationCancelled {
-			c.cancel(e.Params.Cancelled)
-		} else {
-			// Without an id that peek can read, mcp-go dispatches no request.
-			c.write(c.server.protocol.handle(c.callCtx, &exchange{}, c.key.Session, message, c.send))
-		}
+	x := c.server.newExchange(message)
+	x.request = c.newRequest(mcp.IsModernProtocol(x.Params.Meta.Version))
+	switch {
+	case x.answers():
+		_ = c.server.forward(c.callCtx, x) // it is logged, and the question times out
+		return
+	case x.ID.IsNil() && x.Method == mcp.MethodNotificationCancelled:
+		c.cancel(x.Params.Cancelled)
+		return
+	case x.ID.IsNil():
+		// Without an id that we can read, mcp-go dispatches no request.
+		c.write(c.server.protocol.handle(c.callCtx, x, c.key.Session, c.reply))
 		return
 	}
 
 	parent, local, global := c.callCtx, &c.calls, &c.server.requests
-	if e.Method == mcp.MethodSubscriptionsListen {
+	if x.listens() {
 		parent, local, global = c.streamCtx, &c.streams, &c.server.listeners
 	}
 	ctx, done, f := c.server.admit(parent, global)
 	if f != nil {
-		c.send(f.response(e.ID))
+		c.reply(f.response(x.ID))
 		return
 	}
-	ctx, untrack, refused := c.track(ctx, e.ID)
+	ctx, untrack, refused := c.track(ctx, x.ID)
 	if refused != nil {
 		done()
-		c.send(refused)
+		c.reply(refused)
 		return
 	}
 	local.Go(func() {
 		defer done()
-		reply := c.serve(ctx, &e, message)
+		reply := c.serve(ctx, x)
 		cancelled := errors.Is(context.Cause(ctx), errCancelled)
 		untrack() // before the reply, after which the client may use the id again
 		if !cancelled {
@@ -180,7 +194,7 @@ func (c *connection) track(ctx context.Context, id mcp.RequestId) (_ context.Con
 		return nil, nil, (&failure{message: "The request id is already in use."}).JSONRPCError()
 	}
 	if len(c.running) >= maxInFlight {
-		return nil, nil, (&failure{http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, "Too many requests are running. Try again."}).response(id)
+		return nil, nil, (newFailure(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, "Too many requests are running. Try again.")).response(id)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	c.running[id.String()] = cancel
@@ -204,76 +218,89 @@ func (c *connection) cancel(encodedID []byte) {
 	}
 }
 
+func (c *connection) newRequest(modern bool) *request {
+	r := c.server.newRequest(c.caller, "", "")
+	if r.peer, r.modern = c, modern; !modern {
+		if r.local, r.client = &c.profile, "stream:"+c.key.Session; !r.hasSession() {
+			r.key, r.named, r.handle = c.key, true, c.handle
+		}
+	}
+	return r
+}
+
 // serve returns the encoded reply to a request.
-func (c *connection) serve(ctx context.Context, e *envelope, message []byte) []byte {
+func (c *connection) serve(ctx context.Context, x *exchange) []byte {
 	s := c.server
 	if err := c.caller.check(); err != nil {
-		return encodeMessage(s.unauthorized(ctx, http.Header{}, err).response(e.ID))
+		return encodeMessage(s.unauthorized(ctx, http.Header{}, err).response(x.ID))
 	}
-	x := &exchange{request: s.newRequest(c.caller, "", "")}
-	modern := mcp.IsModernProtocol(e.Params.Meta.Version)
-	if !modern {
-		if x.peer, x.client = c, "stream:"+c.key.Session; !x.hasSession() {
-			x.key, x.named = c.key, true
-		}
-	} else if s.needsSessions && !x.hasSession() {
-		return encodeMessage(s.failNeedsSession().response(e.ID))
+	if s.needsSessions && !x.hasSession() {
+		return encodeMessage(s.failNeedsSession().response(x.ID))
 	}
 	defer s.refund(ctx, x.request)
-	f := s.resume(ctx, x.request, e)
-	if f == nil && !modern {
-		f = c.watch(ctx, x.request)
+	f := s.resume(ctx, x)
+	if f == nil && !x.modern && !x.aside {
+		f = c.watch(ctx, x)
 	}
 	if f != nil {
-		return encodeMessage(f.response(e.ID))
+		return encodeMessage(f.response(x.ID))
 	}
-	if modern && e.listensForTools() {
-		return c.listen(ctx, x, e.ID, message)
+	if x.modern && x.listens() {
+		return c.listen(ctx, x)
 	}
-	return s.protocol.handle(ctx, x, c.key.Session, message, c.send)
+	return s.protocol.handle(ctx, x, c.key.Session, c.reply)
 }
 
 // watch starts, once, the stream for changes that are made elsewhere.
-func (c *connection) watch(ctx context.Context, r *request) *failure {
+func (c *connection) watch(ctx context.Context, x *exchange) *failure {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watching {
 		return nil
 	}
-	st, f := c.server.openStream(ctx, r, true)
+	st, f := c.server.openStream(ctx, x)
 	if f != nil {
 		return f
 	}
 	c.watching = true
 	c.streams.Go(func() {
 		defer st.close()
-		st.run(c.streamCtx, lineSink{connection: c})
+		st.run(c.streamCtx, c)
 	})
 	return nil
 }
 
-func (c *connection) listen(ctx context.Context, x *exchange, id mcp.RequestId, message []byte) (reply []byte) {
-	st, f := c.server.openStream(ctx, x.request, false)
+func (c *connection) listen(ctx context.Context, x *exchange) (reply []byte) {
+	st, f := c.server.openStream(ctx, x)
 	if f != nil {
-		return encodeMessage(f.response(id))
+		return encodeMessage(f.response(x.ID))
 	}
 	defer st.close()
 	acknowledged := make(chan struct{})
 	acknowledge := sync.OnceFunc(func() { close(acknowledged) })
-	st.accompany(ctx, acknowledged, lineSink{c, id}, func(ctx context.Context) {
-		reply = c.server.protocol.handle(ctx, x, c.key.Session, message, func(notification mcp.JSONRPCMessage) {
-			c.send(notification)
+	st.accompany(ctx, acknowledged, c, func(ctx context.Context) {
+		reply = c.server.protocol.handle(ctx, x, c.key.Session, func(notification mcp.JSONRPCMessage) {
+			c.reply(notification)
 			acknowledge()
 		})
 	})
 	return reply
 }
 
-func (c *connection) connected() bool { return true }
+func (c *connection) gone() <-chan struct{} { return c.closed }
 
-func (c *connection) notify(context.Context) { c.send(listChanged(mcp.RequestId{})) }
+func (*connection) keepAlive() error { return nil }
 
-func (c *connection) send(message mcp.JSONRPCMessage) { c.write(encodeMessage(message)) }
+// complete has nothing to do: here mcp-go's own reply is sent.
+func (*connection) complete() {}
+
+func (c *connection) send(message mcp.JSONRPCMessage) error {
+	data, err := json.Marshal(message)
+	c.write(data)
+	return err
+}
+
+func (c *connection) reply(message mcp.JSONRPCMessage) { c.write(encodeMessage(message)) }
 
 func (c *connection) write(message []byte) {
 	if message == nil {
@@ -285,19 +312,3 @@ func (c *connection) write(message []byte) {
 		c.server.log.Error("message not sent", "error", err)
 	}
 }
-
-// lineSink is a stream's way to a connection.
-type lineSink struct {
-	connection   *connection
-	subscription mcp.RequestId
-}
-
-func (l lineSink) listChanged() error {
-	l.connection.send(listChanged(l.subscription))
-	return nil
-}
-
-func (lineSink) keepAlive() error { return nil }
-
-// complete has nothing to do: here mcp-go's own reply is sent.
-func (lineSink) complete() {}

@@ -1,11 +1,14 @@
 package runtime
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
 )
 
 const (
@@ -25,32 +28,53 @@ type stream struct {
 	request request
 	// keys are those whose events concern the stream.
 	keys []Key
-	// legacy streams belong to a client whose own calls carry their notifications.
-	legacy bool
-	events chan *event
-	stale  chan struct{}
+	// wants are the lists that it tells of.
+	wants lists
+	// subscription is the id of a subscriptions/listen, and uris what that watches.
+	subscription mcp.RequestId
+	uris         []string
+	events       chan *event
+	stale        chan struct{}
 	// sessionID is that of the last session known to hold something.
 	sessionID string
 }
 
 // sink is a stream's way to its client.
 type sink interface {
-	listChanged() error
+	sender
 	keepAlive() error
 }
 
 // openStream starts to collect events; run must follow.
-func (s *Server) openStream(ctx context.Context, r *request, legacy bool) (*stream, *failure) {
+func (s *Server) openStream(ctx context.Context, x *exchange) (*stream, *failure) {
 	if err := s.streams.watch(ctx, s.store); err != nil {
 		return nil, s.storeFailure(err)
 	}
-	st := &stream{server: s, request: *r, legacy: legacy, events: make(chan *event, streamBacklog), stale: make(chan struct{}, 1)}
+	r := x.request
+	st := &stream{server: s, request: *r, wants: r.catalog.present, events: make(chan *event, streamBacklog), stale: make(chan struct{}, 1)}
+	if st.request.prepaid = nil; r.modern {
+		st.subscribe(x)
+	}
 	st.keys = slices.DeleteFunc([]Key{everyoneKey, {Caller: r.key.Caller}, r.key, r.protocolKey}, func(k Key) bool { return k == Key{} })
 	if r.session.Revision > 0 {
 		st.sessionID = r.session.ID
 	}
 	s.streams.add(st)
 	return st, nil
+}
+
+// subscribe applies the filter of a subscriptions/listen, and takes from it the
+// resources that the acknowledgement must leave out.
+func (st *stream) subscribe(x *exchange) {
+	filter := &x.Params.Notifications
+	for list, wanted := range map[lists]bool{toolList: filter.ToolsListChanged, promptList: filter.PromptsListChanged, resourceList: filter.ResourcesListChanged} {
+		if !wanted {
+			st.wants &^= list
+		}
+	}
+	uris := filter.ResourceSubscriptions
+	filter.ResourceSubscriptions = slices.DeleteFunc(slices.Clone(uris[:min(len(uris), maxSubscriptions)]), func(uri string) bool { return !x.canRead(uri) })
+	st.subscription, st.uris = x.ID, filter.ResourceSubscriptions
 }
 
 func (st *stream) close() { st.server.streams.remove(st) }
@@ -86,7 +110,7 @@ func (st *stream) run(ctx context.Context, to sink) {
 		case e := <-st.events:
 			err = st.handle(ctx, e, to)
 		case <-st.stale:
-			err = errors.Join(to.listChanged(), st.checkExpiry(ctx, to))
+			err = errors.Join(st.tell(to, allLists), st.tellUpdated(ctx, to, ""), st.checkExpiry(ctx, to))
 		case <-ticker.C:
 			err = errors.Join(to.keepAlive(), st.checkExpiry(ctx, to))
 		case <-st.server.streams.closed:
@@ -108,11 +132,21 @@ func (st *stream) handle(ctx context.Context, e *event, to sink) error {
 	if e.Key == r.key && (e.SessionID != "" || e.Ended) {
 		st.sessionID = e.SessionID
 	}
-	told := st.legacy && e.Told == r.client
-	if e.Changed && !told || len(e.Flipped) > 0 && (e.Except == Key{} || e.Except != r.key) && st.couldSee(ctx, e) {
-		if err := to.listChanged(); err != nil {
-			return err
-		}
+	var changed lists
+	switch {
+	case e.Updated != "":
+		return st.tellUpdated(ctx, to, e.Updated)
+	case e.Reread:
+		return st.checkExpiry(ctx, to)
+	case e.was != nil:
+		changed = st.redefined(ctx, e)
+	case len(e.Flipped) > 0 && (e.Except == Key{} || e.Except != r.key):
+		changed = st.couldSee(ctx, e)
+	case r.modern || e.Told != r.client:
+		changed = e.Changed & r.catalog.varying()
+	}
+	if err := st.tell(to, changed); err != nil {
+		return err
 	}
 	if e.Ended && e.Key == r.protocolKey {
 		return ErrNoSuchSession
@@ -120,23 +154,60 @@ func (st *stream) handle(ctx context.Context, e *event, to sink) error {
 	return nil
 }
 
-// couldSee reports whether the client would see one of the event's tools, were
-// it not for the revocations that the event is about. In doubt, it could.
-func (st *stream) couldSee(ctx context.Context, e *event) bool {
+func (st *stream) tell(to sink, changed lists) error {
+	return sendListChanged(to, changed&st.wants, st.subscription)
+}
+
+// reread brings the stream's facts up to date, and reports whether it could.
+func (st *stream) reread(ctx context.Context) bool {
+	st.request.catalog = st.server.catalog.Load()
+	return st.server.read(ctx, &st.request, 0) == nil
+}
+
+// couldSee returns the lists in which the client would see one of the event's
+// tools, were it not for the revocations that the event is about.
+func (st *stream) couldSee(ctx context.Context, e *event) (changed lists) {
 	r := &st.request
-	if r.catalog = st.server.catalog.Load(); st.server.read(ctx, r, 0) != nil {
-		return true
+	if !st.reread(ctx) {
+		return allLists
 	}
-	f := r.facts
+	f, concerned := r.facts, r.catalog.varying()
 	switch f.state = f.clone(); {
 	case e.Key == everyoneKey:
-		f.everyone = nil
+		f.everyone, concerned = nil, allLists
 	case e.Key.Session == "":
 		f.caller.Revoked = nil
 	default:
 		f.session.Revoked, f.session.Locked = nil, false
 	}
-	return slices.ContainsFunc(e.Flipped, func(name ToolName) bool { return f.visible(r.catalog.byName[name]) })
+	for _, name := range e.Flipped {
+		if t := r.catalog.byName[name]; t != nil && r.catalog.listed(f, t) {
+			changed |= kinds[t.kind].list
+		}
+	}
+	return changed & concerned
+}
+
+// redefined returns the tool list if a change of catalog alters the client's.
+func (st *stream) redefined(ctx context.Context, e *event) lists {
+	if r := &st.request; st.reread(ctx) && bytes.Equal(e.was.list(r.facts, kindTool), e.now.list(r.facts, kindTool)) {
+		return 0
+	}
+	return toolList
+}
+
+// tellUpdated tells of the subscribed URI with the given digest or, for "", of each.
+func (st *stream) tellUpdated(ctx context.Context, to sink, updated string) (err error) {
+	uris := st.uris
+	if !st.request.modern {
+		uris = st.request.profile().Subscriptions
+	}
+	for _, uri := range uris {
+		if (updated == "" || updated == digest(uri)) && st.reread(ctx) && st.request.canRead(uri) {
+			err = errors.Join(err, to.send(tagged(notification(mcp.MethodNotificationResourceUpdated, map[string]any{"uri": uri}), st.subscription)))
+		}
+	}
+	return err
 }
 
 func (st *stream) checkExpiry(ctx context.Context, to sink) error {
@@ -151,7 +222,7 @@ func (st *stream) checkExpiry(ctx context.Context, to sink) error {
 		st.server.log.Warn("stream could not check its session", "error", err)
 	case st.sessionID != "" && st.sessionID != r.session.ID:
 		st.sessionID = ""
-		return to.listChanged()
+		return st.tell(to, r.catalog.varying())
 	}
 	return nil
 }

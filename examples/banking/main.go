@@ -22,15 +22,18 @@ import (
 )
 
 var (
-	httpAddr  = flag.String("http", "", "serve HTTP at `ADDR`/mcp, such as 127.0.0.1:8080, instead of stdio")
-	redisURL  = flag.String("redis", "", "keep sessions and accounts in the Redis at `URL` (default $REDIS_URL)")
-	issuer    = flag.String("issuer", "", "also accept access tokens from the OAuth issuer at `URL`")
-	resource  = flag.String("resource", "", "with -issuer, the `URL` at which clients reach the bank")
-	printCode = flag.Bool("code", false, "print a user's current one-time code and exit")
-	codeUser  = flag.String("user", "demo", "the `NAME` whose code -code prints: demo, demo2 or admin")
+	httpAddr   = flag.String("http", "", "serve HTTP at `ADDR`/mcp, such as 127.0.0.1:8080, instead of stdio")
+	redisURL   = flag.String("redis", "", "keep sessions and accounts in the Redis at `URL` (default $REDIS_URL)")
+	issuer     = flag.String("issuer", "", "also accept access tokens from the OAuth issuer at `URL`")
+	resource   = flag.String("resource", "", "with -issuer, the `URL` at which clients reach the bank")
+	printCode  = flag.Bool("code", false, "print a user's current one-time code and exit")
+	codeUser   = flag.String("user", "demo", "the `NAME` whose code -code prints: demo, demo2 or admin")
+	handles    = flag.Bool("handles", false, "name sessions by a handle in each call; needs a -disclosure other than dynamic")
+	disclosure runtime.Disclosure
 )
 
 func main() {
+	flag.TextVar(&disclosure, "disclosure", runtime.Dynamic, "how the model learns of tools: dynamic, inline or static")
 	flag.Parse()
 	if err := run(); err != nil {
 		slog.Error("banking failed", "error", err)
@@ -64,10 +67,15 @@ func run() error {
 		options = append(options, runtime.WithAuthenticator(authenticators...), runtime.WithGuests())
 	}
 
+	if *handles {
+		options = append(options, runtime.WithSessionHandles())
+	}
+
 	staff := &Staff{db: db}
 	srv, err := runtime.NewServer("bank", "1.0.0", append(options,
 		runtime.WithControllers(Public{}, &Auth{&Directory{db}, staff}, &Accounts{db, staff}, &Loans{db}, staff),
 		runtime.WithSessionHeader("X-Session-Id"),
+		runtime.WithDisclosure(disclosure),
 	)...)
 	if err != nil {
 		return err

@@ -158,6 +158,12 @@ func (r Reply) Field(name string) any {
 	return members[name]
 }
 
+// Handle returns the session handle that came with the result, or "".
+func (r Reply) Handle() string {
+	handle, _ := r.Meta.GetMetaField("nitrogen/session").(string)
+	return handle
+}
+
 // Try calls a tool. It may be used from any goroutine.
 func (c *Client) Try(tool string, args any) Reply { return c.TryContext(c.t.Context(), tool, args) }
 

@@ -38,11 +38,10 @@ func Web(t testing.TB) *http.Client {
 }
 
 // Serve runs a new server on a loopback port until the test ends, and returns
-// its endpoint. What it logs is dropped unless an option says otherwise.
+// its endpoint.
 func Serve(t testing.TB, options ...runtime.Option) (*runtime.Server, string) {
 	t.Helper()
-	server, err := runtime.NewServer("test", "1", append([]runtime.Option{runtime.WithLogger(slog.New(slog.DiscardHandler))}, options...)...)
-	Must(t, err)
+	server := NewServer(t, options...)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	ctx, stop := context.WithCancel(context.Background())
@@ -53,6 +52,22 @@ func Serve(t testing.TB, options ...runtime.Option) (*runtime.Server, string) {
 		Must(t, <-served)
 	})
 	return server, "http://" + listener.Addr().String() + "/mcp"
+}
+
+// Local returns a new server, and a client of the initialize era on a pipe to it.
+// That client has a call's notifications before its reply.
+func Local(t testing.TB, options ...runtime.Option) (*runtime.Server, *Client) {
+	t.Helper()
+	server := NewServer(t, options...)
+	return server, Pipe(t, server.ServeStream, Legacy)
+}
+
+// NewServer returns a server whose log is dropped unless an option says otherwise.
+func NewServer(t testing.TB, options ...runtime.Option) *runtime.Server {
+	t.Helper()
+	server, err := runtime.NewServer("test", "1", append([]runtime.Option{runtime.WithLogger(slog.New(slog.DiscardHandler))}, options...)...)
+	Must(t, err)
+	return server
 }
 
 // Dial opens a connection.

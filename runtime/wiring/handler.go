@@ -1,6 +1,10 @@
 package wiring
 
-import "context"
+import (
+	"context"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
 
 // Handler is a controller method with its types erased.
 type Handler struct {
@@ -11,6 +15,9 @@ type Handler struct {
 	Run func(ctx context.Context, input any) (any, error)
 	// UsesSession reports that the method takes a *runtime.ExecutionContext.
 	UsesSession bool
+	// Raw stands in for NewInput and Run in a tool that was written for another
+	// server. Such a tool applies its own defaults and answers for its own results.
+	Raw func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error)
 }
 
 // Call adapts a method with an input and a result. In all four adapters C is
@@ -61,4 +68,20 @@ type Condition struct {
 // When adapts a when= method.
 func When[C context.Context](name string, method func(C) (bool, error)) Condition {
 	return Condition{name, func(ctx context.Context) (bool, error) { return method(ctx.(C)) }}
+}
+
+// Completion asks for the values that an argument might take.
+type Completion struct {
+	// Argument is its name, and Prefix what has been typed so far.
+	Argument, Prefix string
+	// Others holds the arguments that have been filled in. They are not validated.
+	Others map[string]string
+}
+
+// Completer is a complete= method with its types erased.
+type Completer func(context.Context, Completion) ([]string, error)
+
+// Complete adapts a complete= method.
+func Complete[C context.Context](method func(C, Completion) ([]string, error)) Completer {
+	return func(ctx context.Context, c Completion) ([]string, error) { return method(ctx.(C), c) }
 }

@@ -5,15 +5,26 @@
 // against a new runtime and means the same there.
 package wiring
 
-import "time"
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
 
 // Version1 is named by every generated file. A file that needs more than
 // version 1 names a later constant, and so does not compile against a runtime
 // that would ignore part of it.
 const Version1 = true
 
-// ToolName names a tool or, with a leading "@", a group of tools.
+// ToolName names a tool or, with one of the prefixes, a group, a prompt or a resource.
 type ToolName string
+
+// The prefixes of a [ToolName].
+const (
+	GroupPrefix    = "@"
+	PromptPrefix   = "prompt:"
+	ResourcePrefix = "resource:"
+)
 
 // State is a state of a workflow, spelt "workflow:state".
 type State string
@@ -27,9 +38,17 @@ type Workflow struct {
 // Controller is everything that one annotated type declares.
 type Controller struct {
 	Tools []Tool
+
+	// Watch is set if the tools come and go. After each call of changed, the
+	// server asks for the Controller again. Such tools declare no effects.
+	Watch func(changed func()) (stop func())
+	// Knows, if set, reports whether a tool or a group may be named although
+	// Tools lacks it now.
+	Knows func(ToolName) bool
 }
 
-// Tool is one annotated method, with its controller's options folded in.
+// Tool is one annotated method, with its controller's options folded in. Its
+// name tells whether it is a tool, a prompt or a resource.
 type Tool struct {
 	Name        ToolName
 	Title       string
@@ -62,6 +81,9 @@ type Tool struct {
 	OnError  State
 	// Gate makes the tool the way into a session that starts gated.
 	Gate bool
+	// Intercept, on a gate, lets a call of another tool open it. It returns the
+	// text that goes in front of that call's result.
+	Intercept func(ctx context.Context, tool ToolName, arguments json.RawMessage) string
 
 	// Timeout and Rate are zero if the tool has none.
 	Timeout time.Duration
@@ -74,8 +96,34 @@ type Tool struct {
 	// Wrapped says that the handler's value is not a JSON object, and that
 	// Output describes an object which holds it under "result".
 	Wrapped bool
+	// Members are added to the tool's definition, or replace the hints in it.
+	Members map[string]json.RawMessage
+
+	// URI is a resource's URI or URI template, and MIME the type of its contents.
+	URI, MIME string
+	// Arguments describes the Input of a prompt or a resource.
+	Arguments []Argument
+	// Complete suggests values for the arguments that have no Values.
+	Complete Completer
 
 	Handler Handler
+}
+
+// Argument is an argument of a prompt, or a variable of a URI template.
+type Argument struct {
+	Name, Title, Description string
+	Required                 bool
+	// List says that it takes several values.
+	List bool
+	// Values are all that it can take, if they are a closed set.
+	Values []string
+}
+
+// Question is a struct that a person can be asked to fill in.
+type Question struct {
+	Name string
+	// Schema is the JSON Schema of the answer.
+	Schema string
 }
 
 // Rate is how many calls a tool takes in any span of time.

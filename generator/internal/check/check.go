@@ -17,7 +17,7 @@ func Clashes(pkg *model.Package, problems *diag.List) {
 	for _, c := range pkg.Constants() {
 		first, taken := generated[c.ID]
 		switch own, declared := pkg.Identifiers[c.ID]; {
-		case taken && first.Value == c.Value && strings.Contains(c.Value, ":"):
+		case taken && first.Value == c.Value && first.State && c.State:
 			// Workflows reports the workflow that is declared twice.
 		case taken && first.Value == c.Value:
 			problems.Errorf(c.Pos, "duplicate tool name %q, first declared at %s; give one another name=", c.Value, first.Pos)
@@ -30,7 +30,12 @@ func Clashes(pkg *model.Package, problems *diag.List) {
 			generated[c.ID] = c
 		}
 	}
+	uris := map[string]*model.Tool{}
 	for t := range pkg.Tools() {
+		if first := uris[t.URI.Name]; first != nil && t.URI.Name != "" {
+			problems.Errorf(t.URI.Pos, "duplicate URI %q, first declared at %s; change one", t.URI.Name, first.URI.Pos)
+		}
+		uris[t.URI.Name] = t
 		for _, id := range []string{t.InputID(), t.OutputID()} {
 			if own, declared := pkg.Identifiers[id]; declared {
 				problems.Errorf(own, "%s clashes with a generated constant; rename it", id)
@@ -47,7 +52,7 @@ func Names(pkgs []*model.Package, others func() []*model.Package, problems *diag
 	declare := func(pkgs []*model.Package) {
 		for _, pkg := range pkgs {
 			for _, c := range pkg.Constants() {
-				if !strings.Contains(c.Value, ":") {
+				if !c.State {
 					declared[c.Value] = true
 				}
 			}
@@ -79,7 +84,7 @@ func Names(pkgs []*model.Package, others func() []*model.Package, problems *diag
 func meant(name string, candidates []string) string {
 	snake := model.SnakeCase(strings.TrimPrefix(name, "Tool"))
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
-		if candidate == "@"+name || candidate == snake || strings.HasSuffix(candidate, "_"+name) {
+		if candidate == "@"+name || strings.HasSuffix(candidate, ":"+name) || candidate == snake || strings.HasSuffix(candidate, "_"+name) {
 			return candidate
 		}
 	}

@@ -45,34 +45,53 @@ const (
 	List             // values between commas; repeating the option adds to them
 )
 
+// served are the options of a tool, a prompt and a resource alike.
+var served = []OptionSpec{
+	{"name", Text, "get_rates", "Its name. The default is the method's, in snake case."},
+	{"title", Text, `"Get rates"`, "A name for people to read."},
+	{"hidden", Flag, "", "Its switch starts off."},
+	{"groups", List, "accounts,admin", "Server-wide sets that it is in."},
+	{"enables", List, "logout,@accounts", "What to switch on when the call succeeds."},
+	{"disables", List, "login", "What to switch off when the call succeeds."},
+	{"roles", List, "admin,teller", "The caller or the session needs one of these roles."},
+	{"scopes", List, "bank:read", "The caller's credentials need all of these scopes."},
+	{"when", Text, "HasLoan", "A method of the controller, func(ctx) (bool, error), that must say true."},
+	{"from", List, "new,applied", "The workflow states in which it shows. The default is all."},
+	{"to", List, "verified,rejected", "The state that success leads to: the first, unless ctx.Transition picks another."},
+	{"onerror", Text, "rejected", "The state that a failed call leads to."},
+	{"workflow", Text, "loan", "The workflow of from=, to= and onerror=. The default is the controller's only one."},
+	{"timeout", Text, "5s", "The handler's deadline."},
+	{"rate", Text, "5/m", "The most calls in any second (s), minute (m), hour (h), day (d) or span such as 10m."},
+	{"exclusive", Flag, "", "One such call at a time in a session."},
+}
+
+var complete = OptionSpec{"complete", Text, "Suggest", "A method of the controller, func(ctx, runtime.Completion) ([]string, error), for arguments that are not enums."}
+
 // Table lists every directive.
 var Table = []Spec{
 	{
 		Name: "tool", On: OnMethod,
 		Help: "Makes the method a tool. Its description is the prose of the doc comment.",
-		Options: []OptionSpec{
-			{"name", Text, "get_rates", "The tool's name. The default is the method's, in snake case."},
-			{"title", Text, `"Get rates"`, "A name for people to read."},
-			{"hidden", Flag, "", "The tool's switch starts off."},
-			{"groups", List, "accounts,admin", "Server-wide sets that the tool is in."},
-			{"enables", List, "logout,@accounts", "Tools to switch on when the call succeeds."},
-			{"disables", List, "login", "Tools to switch off when the call succeeds."},
-			{"roles", List, "admin,teller", "The caller or the session needs one of these roles."},
-			{"scopes", List, "bank:read", "The caller's credentials need all of these scopes."},
-			{"when", Text, "HasLoan", "A method of the controller, func(ctx) (bool, error), that must say true."},
-			{"from", List, "new,applied", "The workflow states in which the tool shows. The default is all."},
-			{"to", List, "verified,rejected", "The state that success leads to: the first, unless ctx.Transition picks another."},
-			{"onerror", Text, "rejected", "The state that a failed call leads to."},
-			{"workflow", Text, "loan", "The workflow of from=, to= and onerror=. The default is the controller's only one."},
+		Options: slices.Concat(served, []OptionSpec{
 			{"gate", Flag, "", "Sessions start with only this tool, and its success shows the rest."},
-			{"timeout", Text, "5s", "The handler's deadline."},
-			{"rate", Text, "5/m", "The most calls in any second (s), minute (m), hour (h), day (d) or span such as 10m."},
-			{"exclusive", Flag, "", "One such call at a time in a session."},
 			{"readonly", Bool, "", "Hint: the tool changes nothing."},
 			{"destructive", Bool, "", "Hint: the tool may destroy something."},
 			{"idempotent", Bool, "", "Hint: repeating a call has no further effect."},
 			{"openworld", Bool, "", "Hint: the tool deals with the outside world."},
-		},
+		}),
+	},
+	{
+		Name: "prompt", On: OnMethod,
+		Help:    "Makes the method a prompt, whose arguments are the fields of its input. Other directives call it prompt:NAME.",
+		Options: slices.Concat(served, []OptionSpec{complete}),
+	},
+	{
+		Name: "resource", On: OnMethod,
+		Help: "Makes the method a resource. Other directives call it resource:NAME.",
+		Options: slices.Concat([]OptionSpec{
+			{"uri", Text, "bank://accounts/{id}", "Its URI, or a URI template whose variables are the fields of its input."},
+			{"mime", Text, "text/markdown", "The type of its contents. The default follows from what the method returns."},
+		}, served, []OptionSpec{complete}),
 	},
 	{
 		Name: "controller", On: OnType,
@@ -97,6 +116,17 @@ var Table = []Spec{
 		Help: "States what nitrogen check must prove about the method's tool.",
 		Options: []OptionSpec{
 			{"after", List, "verify_identity", "No sequence of calls reaches the tool unless each of these has succeeded. For a group, one of its tools."},
+		},
+	},
+	{
+		Name: "question", On: OnType,
+		Help: "Lets runtime.Ask have a person fill in the struct, whose fields are strings, numbers, booleans, enums or lists of an enum.",
+	},
+	{
+		Name: "external", On: OnType,
+		Help: "Declares names that the server gets from elsewhere, such as an upstream, and a constant for each.",
+		Options: []OptionSpec{
+			{"names", List, "@github,github_merge", "Tools and groups."},
 		},
 	},
 	{

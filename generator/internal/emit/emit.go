@@ -45,6 +45,9 @@ func File(pkg *model.Package) ([]byte, error) {
 	for _, c := range pkg.Controllers {
 		e.controller(c)
 	}
+	for _, q := range pkg.Questions {
+		e.question(q)
+	}
 	e.schemas()
 
 	var source bytes.Buffer
@@ -67,9 +70,17 @@ func (e emitter) constants() {
 	for _, w := range e.pkg.Workflows {
 		e.constantBlock(fmt.Sprintf("The states of the workflow %s. The first is the start.", w.Name), "State", w.StateConstants())
 	}
-	if len(e.pkg.Controllers) == 0 {
-		return
+	if len(e.pkg.Controllers) > 0 {
+		e.toolConstants()
 	}
+	comment := "Groups, usable wherever a tool name is."
+	if len(e.pkg.External) > 0 {
+		comment = "Groups, and tools that the server gets from elsewhere."
+	}
+	e.constantBlock(comment, "ToolName", e.pkg.OtherConstants())
+}
+
+func (e emitter) toolConstants() {
 	e.Line().Comment(visibilityTable(e.pkg))
 	e.Const().DefsFunc(func(g *jen.Group) {
 		for t := range e.pkg.Tools() {
@@ -79,7 +90,6 @@ func (e emitter) constants() {
 			g.Id(c.ID).Qual(load.RuntimePath, "ToolName").Op("=").Lit(c.Value)
 		}
 	})
-	e.constantBlock("Groups, usable wherever a tool name is.", "ToolName", e.pkg.GroupConstants())
 }
 
 func (e emitter) constantBlock(comment, typeName string, constants []model.Constant) {
@@ -148,8 +158,41 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(t.Input != "", "Input", jen.Id(t.InputID()))
 	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
 	f.add(t.Wrapped, "Wrapped", jen.True())
+	f.add(t.URI.Name != "", "URI", jen.Lit(t.URI.Name))
+	f.add(t.MIME != "", "MIME", jen.Lit(t.MIME))
+	f.add(len(t.Arguments) > 0, "Arguments", arguments(t.Arguments))
+	f.add(t.Complete.Name != "", "Complete", jen.Qual(wiringPath, "Complete").Call(jen.Id("c").Dot(t.Complete.Name)))
 	f.add(true, "Handler", jen.Qual(wiringPath, adapter(t)).Call(jen.Id("c").Dot(t.Method)))
 	return f
+}
+
+func arguments(all []model.Argument) jen.Code {
+	var items []jen.Code
+	for _, a := range all {
+		var f fields
+		f.add(true, "Name", jen.Lit(a.Name))
+		f.add(a.Title != "", "Title", jen.Lit(a.Title))
+		f.add(a.Description != "", "Description", jen.Lit(a.Description))
+		f.add(a.Required, "Required", jen.True())
+		f.add(a.List, "List", jen.True())
+		f.add(a.Values != nil, "Values", jen.Index().String().ValuesFunc(func(g *jen.Group) {
+			for _, value := range a.Values {
+				g.Lit(value)
+			}
+		}))
+		items = append(items, jen.Values(f...))
+	}
+	return jen.Index().Qual(wiringPath, "Argument").Add(lines(items...))
+}
+
+func (e emitter) question(q *model.Question) {
+	var f fields
+	f.add(true, "Name", jen.Lit(model.SnakeCase(q.Type)))
+	f.add(true, "Schema", rawJSON(q.Schema))
+	e.Line().Commentf("%s makes %s a runtime.Question.", model.QuestionMethod, q.Type)
+	e.Func().Params(jen.Id(q.Type)).Id(model.QuestionMethod).Params().Qual(wiringPath, "Question").Block(
+		jen.Return(jen.Qual(wiringPath, "Question").Add(lines(f...))),
+	)
 }
 
 func adapter(t *model.Tool) string {
@@ -197,13 +240,16 @@ func (e emitter) schemas() {
 	for t := range e.pkg.Tools() {
 		for _, s := range [][2]string{{t.InputID(), t.Input}, {t.OutputID(), t.Output}} {
 			if s[1] != "" {
-				// In JSON these can stand only inside a string, where an escape means the same.
-				raw := strings.NewReplacer("`", `\u0060`, "\uFEFF", `\ufeff`).Replace(s[1])
-				e.Line().Const().Id(s[0]).Op("=").Op("`" + raw + "`")
+				e.Line().Const().Id(s[0]).Op("=").Add(rawJSON(s[1]))
 			}
 		}
 	}
 }
+
+// In JSON these can stand only inside a string, where an escape means the same.
+var rawEscapes = strings.NewReplacer("`", `\u0060`, "\uFEFF", `\ufeff`)
+
+func rawJSON(text string) jen.Code { return jen.Op("`" + rawEscapes.Replace(text) + "`") }
 
 // fields are the fields of a struct literal, in the order added.
 type fields []jen.Code

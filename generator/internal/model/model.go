@@ -25,6 +25,9 @@ type Package struct {
 	// Controllers are in source order.
 	Controllers []*Controller
 	Workflows   []*Workflow
+	Questions   []*Question
+	// External are the tools and groups that the server gets from elsewhere.
+	External []Ref
 	// Mentions are the tool names that its Go code spells as constants of its own.
 	Mentions []Ref
 	// Identifiers are the package-level names that the user's code declares.
@@ -42,6 +45,8 @@ type Controller struct {
 
 // Tool is an annotated method, with its controller's options folded in.
 type Tool struct {
+	// Kind is the name of its directive. Unless that is "tool", Name starts with it and a colon.
+	Kind                     Kind
 	Name, Title, Description string
 	Controller               *Controller
 	Method                   string
@@ -78,6 +83,37 @@ type Tool struct {
 	Input, Output string
 	// Wrapped says that Output holds the method's value under "result".
 	Wrapped bool
+
+	// URI and MIME belong to a resource, and the others to a prompt too.
+	URI       Ref
+	MIME      string
+	Arguments []Argument
+	Complete  Ref
+}
+
+// Kind is what a method is served as.
+type Kind string
+
+// The kinds.
+const (
+	KindTool     Kind = "tool"
+	KindPrompt   Kind = "prompt"
+	KindResource Kind = "resource"
+)
+
+// Argument is a field of an input that arrives as text.
+type Argument struct {
+	Name, Title, Description string
+	Required, List           bool
+	// Values are all that it can take, if they are a closed set.
+	Values []string
+}
+
+// Question is a struct that a person can be asked to fill in.
+type Question struct {
+	Type   string
+	Pos    token.Position
+	Schema string
 }
 
 // Workflow is a state machine. Its first state is the start.
@@ -126,7 +162,9 @@ func (p *Package) Tools() iter.Seq[*Tool] {
 }
 
 // Empty reports whether the package has nothing to generate.
-func (p *Package) Empty() bool { return len(p.Controllers)+len(p.Workflows) == 0 }
+func (p *Package) Empty() bool {
+	return len(p.Controllers)+len(p.Workflows)+len(p.Questions)+len(p.External) == 0
+}
 
 // Uses returns the names of tools and groups that the package spells out.
 func (p *Package) Uses() []Ref {
@@ -153,6 +191,7 @@ func (t *Tool) Requires() []string {
 // Declares returns all that bears on the tool's visibility, spelt as options.
 func (t *Tool) Declares() []string {
 	var o options
+	o.list("uri", t.URI)
 	o.list("groups", t.Groups...)
 	o = append(o, t.Requires()...)
 	o.list("enables", t.Enables...)

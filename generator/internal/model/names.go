@@ -10,6 +10,9 @@ import (
 // ControllerMethod is the generated method that makes a type a runtime.Controller.
 const ControllerMethod = "NitrogenController"
 
+// QuestionMethod is the generated method that makes a type a runtime.Question.
+const QuestionMethod = "NitrogenQuestion"
+
 // SnakeCase gives a method its default tool name: GetFAQ is get_faq, and
 // ListURLs is list_urls.
 func SnakeCase(method string) string {
@@ -42,10 +45,22 @@ type Constant struct {
 	ID, Value string
 	// Pos is the directive that calls for it.
 	Pos token.Position
+	// State says that it is a state of a workflow, not the name of a tool or a group.
+	State bool
 }
 
 // Constant returns the tool's own constant.
-func (t *Tool) Constant() Constant { return Constant{"Tool" + CamelCase(t.Name), t.Name, t.Pos} }
+func (t *Tool) Constant() Constant { return nameConstant(Ref{t.Name, t.Pos}) }
+
+func nameConstant(name Ref) Constant {
+	c := Constant{ID: CamelCase(name.Name), Value: name.Name, Pos: name.Pos}
+	if strings.HasPrefix(name.Name, "@") {
+		c.ID = "Group" + c.ID
+	} else if !strings.Contains(name.Name, ":") {
+		c.ID = "Tool" + c.ID
+	}
+	return c
+}
 
 // InputID names the constant that holds the tool's input schema.
 func (t *Tool) InputID() string { return "nitrogenInput" + CamelCase(t.Name) }
@@ -53,12 +68,15 @@ func (t *Tool) InputID() string { return "nitrogenInput" + CamelCase(t.Name) }
 // OutputID names the constant that holds the tool's output schema.
 func (t *Tool) OutputID() string { return "nitrogenOutput" + CamelCase(t.Name) }
 
-// GroupConstants returns a constant for each group with a tool in the package.
-func (p *Package) GroupConstants() []Constant {
+// OtherConstants returns a constant for each of the package's groups and external names.
+func (p *Package) OtherConstants() []Constant {
 	var groups []Constant
+	for _, name := range p.External {
+		groups = append(groups, nameConstant(name))
+	}
 	for t := range p.Tools() {
 		for _, group := range t.Groups {
-			groups = append(groups, Constant{"Group" + CamelCase(group.Name), group.Name, group.Pos})
+			groups = append(groups, nameConstant(group))
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b Constant) int { return strings.Compare(a.Value, b.Value) })
@@ -69,7 +87,7 @@ func (p *Package) GroupConstants() []Constant {
 func (w *Workflow) StateConstants() []Constant {
 	var states []Constant
 	for _, state := range w.States {
-		states = append(states, Constant{CamelCase(w.Name) + CamelCase(state.Name), w.State(state.Name), state.Pos})
+		states = append(states, Constant{CamelCase(w.Name) + CamelCase(state.Name), w.State(state.Name), state.Pos, true})
 	}
 	return states
 }
@@ -83,5 +101,5 @@ func (p *Package) Constants() []Constant {
 	for _, w := range p.Workflows {
 		constants = append(constants, w.StateConstants()...)
 	}
-	return append(constants, p.GroupConstants()...)
+	return append(constants, p.OtherConstants()...)
 }

@@ -26,6 +26,9 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 	for _, c := range m.Controllers {
 		signatures{p, program, pkg}.controller(c)
 	}
+	for _, q := range m.Questions {
+		signatures{p, program, pkg}.question(q)
+	}
 
 	excluded := Declarations(program.Fset, program.ParseMarked(pkg.IgnoredFiles))
 	m.Excluded = len(excluded.Controllers) > 0

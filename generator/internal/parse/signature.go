@@ -1,10 +1,12 @@
 package parse
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 
@@ -17,7 +19,9 @@ import (
 const (
 	plainContext     = "context.Context"
 	executionContext = "*" + load.RuntimePath + ".ExecutionContext"
-	callToolResult   = "github.com/mark3labs/mcp-go/mcp.CallToolResult"
+	completion       = load.RuntimePath + "/wiring.Completion"
+	// mcp starts the name of each of mcp-go's protocol types.
+	mcp = "github.com/mark3labs/mcp-go/mcp."
 )
 
 // signatures checks the methods of a package and gives its tools their schemas.
@@ -57,6 +61,12 @@ func (s signatures) controller(c *model.Controller) {
 		s.results(t, decl, signature.Results())
 		if when := s.helper(c, object, t.When); when != nil && !matches(when, nil, "bool") {
 			s.problems.Errorf(t.When.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", t.When.Name)
+		}
+		if complete := s.helper(c, object, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string") {
+			s.problems.Errorf(t.Complete.Pos, "complete= needs a method of the form %s(ctx, runtime.Completion) ([]string, error); change its signature", t.Complete.Name)
+		}
+		if t.Kind != model.KindTool && (t.Input != "" || !t.HasInput) {
+			s.arguments(t)
 		}
 	}
 }
@@ -144,16 +154,53 @@ func (s signatures) results(t *model.Tool, decl *ast.FuncDecl, results *types.Tu
 		s.errorf(decl.Name.Pos(), "%s must return (T, error) or error", t.Method)
 		return
 	}
-	if t.HasResult = n == 2; !t.HasResult {
-		return
+	switch t.HasResult = n == 2; {
+	case t.Kind == model.KindPrompt:
+		if !slices.Contains([]string{"string", "[]" + mcp + "PromptMessage", "*" + mcp + "GetPromptResult"}, typeName(results.At(0).Type())) {
+			s.errorf(decl.Name.Pos(), "the prompt %s must return a string, []mcp.PromptMessage or *mcp.GetPromptResult, and an error", t.Method)
+		}
+	case t.Kind == model.KindResource && !t.HasResult:
+		s.errorf(decl.Name.Pos(), "the resource %s must return its contents and an error", t.Method)
+	case t.Kind == model.KindResource:
+		t.MIME = cmp.Or(t.MIME, s.contents(t, results.At(0)))
+	case t.HasResult:
+		s.toolResult(t, results.At(0))
 	}
-	switch result := results.At(0); typeName(result.Type()) {
-	case "string", "*" + callToolResult:
-	case callToolResult:
+}
+
+// contentTypes are the results that a tool sends as they are.
+var contentTypes = []string{
+	"string", "*" + mcp + "CallToolResult", "[]" + mcp + "Content", mcp + "Content",
+	mcp + "TextContent", mcp + "ImageContent", mcp + "AudioContent", mcp + "EmbeddedResource", mcp + "ResourceLink",
+}
+
+func (s signatures) toolResult(t *model.Tool, result *types.Var) {
+	switch name := typeName(result.Type()); {
+	case slices.Contains(contentTypes, name):
+	case name == mcp+"CallToolResult":
 		s.errorf(result.Pos(), "%s must return *mcp.CallToolResult, with the *", t.Method)
+	case strings.Contains(name, mcp) && slices.Contains(contentTypes, strings.TrimLeft(name, "[]*")):
+		s.errorf(result.Pos(), "%s would send this content as plain JSON; return it without the *, or as []mcp.Content", t.Method)
 	default:
 		t.Output, t.Wrapped = s.site(result).Output(result.Type())
 	}
+}
+
+// contents checks what a resource returns, and gives its default MIME type.
+func (s signatures) contents(t *model.Tool, result *types.Var) string {
+	switch name := typeName(result.Type()); {
+	case name == "string":
+		return "text/plain"
+	case name == "[]byte", name == "[]uint8":
+		return "application/octet-stream"
+	case name == "[]"+mcp+"ResourceContents":
+		return ""
+	case strings.HasPrefix(strings.TrimLeft(name, "[]*"), mcp):
+		s.errorf(result.Pos(), "the resource %s would send this as plain JSON; return a string, []byte or []mcp.ResourceContents", t.Method)
+	default:
+		s.site(result).Output(result.Type()) // reports what JSON cannot hold
+	}
+	return "application/json"
 }
 
 func (s signatures) site(v *types.Var) schema.Site {

@@ -67,6 +67,10 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 	}
 	for _, t := range declared {
 		p.workflows(t)
+		p.external(t.annotations.one("external"))
+		if w := t.annotations.one("question"); w != nil {
+			p.pkg.Questions = append(p.pkg.Questions, &model.Question{Type: t.spec.Name.Name, Pos: w.pos})
+		}
 		if w := t.annotations.one("controller"); w != nil && t.controller == nil {
 			p.problems.Errorf(w.pos, "%s has no //mcp:tool methods of its own, so //mcp:controller has no effect; "+
 				"move it to the type that declares them", t.spec.Name.Name)
@@ -104,7 +108,8 @@ func (p *parser) controller(t *typeDecl) *model.Controller {
 
 func (p *parser) method(decl *ast.FuncDecl) {
 	found := p.read(decl.Doc, directive.OnMethod)
-	own, assert := found.one("tool"), found.one("assert")
+	kind, own := p.kind(found)
+	assert := found.one("assert")
 	if assert != nil && own == nil {
 		p.problems.Errorf(assert.pos, "//mcp:assert has no effect on a method that is not a tool; add //mcp:tool")
 	} else if assert != nil && !assert.has("after") {
@@ -116,6 +121,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	receiver := p.receiver(decl)
 	c, shared := p.controller(receiver), receiver.annotations.one("controller")
 	t := &model.Tool{
+		Kind:        kind,
 		Name:        p.toolName(decl, own, shared),
 		Title:       own.text("title").Name,
 		Description: strings.TrimSpace(decl.Doc.Text()),
@@ -134,6 +140,12 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Rate:        p.rate(own.text("rate")),
 		Gate:        own.has("gate"),
 		After:       assert.list("after"),
+		URI:         own.text("uri"),
+		MIME:        own.text("mime").Name,
+		Complete:    own.text("complete"),
+	}
+	if kind != model.KindTool {
+		t.Name = string(kind) + ":" + t.Name
 	}
 	p.moves(t, own, receiver)
 	if t.Gate && t.Hidden {
@@ -159,6 +171,31 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	}
 	c.Tools = append(c.Tools, t)
 	p.methods[t] = decl
+}
+
+// kind returns the one directive that says what a method is served as.
+func (p *parser) kind(found annotations) (kind model.Kind, own *written) {
+	for _, k := range []model.Kind{model.KindTool, model.KindPrompt, model.KindResource} {
+		if w := found.one(string(k)); w != nil && own != nil {
+			p.problems.Errorf(w.pos, "a method cannot be both a %s and a %s; add a method that calls this one", kind, k)
+		} else if w != nil {
+			kind, own = k, w
+		}
+	}
+	return kind, own
+}
+
+func (p *parser) external(w *written) {
+	if w != nil && !w.has("names") {
+		p.problems.Errorf(w.pos, "//mcp:external declares nothing; add names=, as in names=@github")
+	}
+	for _, name := range w.list("names") {
+		if legalName.MatchString(strings.TrimPrefix(name.Name, "@")) {
+			p.pkg.External = append(p.pkg.External, name)
+		} else {
+			p.problems.Errorf(name.Pos, "illegal name %q; use ASCII letters, digits, _ and -, after an @ for a group", name.Name)
+		}
+	}
 }
 
 // legalName is the MCP specification's rule for tool names, less those with no

@@ -203,6 +203,8 @@ func (g *graph) effects(from string, effects []model.Effect) {
 	var enabled []*model.Tool
 	for _, e := range effects {
 		switch {
+		case e.Kind == model.Enable && e.Name != "" && g.members[e.Name] == nil:
+			g.edge(from, "-->", "enables", g.node("external "+e.Name, `["%s"]`, "unknown", e.Name, "external"))
 		case e.Kind == model.Enable && e.Name != "":
 			enabled = append(enabled, g.members[e.Name]...)
 		case e.Kind == model.Grant && e.Name != "":

@@ -22,6 +22,7 @@ type entry struct {
 	Name        string          `json:"name"`
 	Title       string          `json:"title,omitempty"`
 	Description string          `json:"description,omitempty"`
+	URI         string          `json:"uri,omitempty"`
 	Hints       map[string]bool `json:"hints,omitempty"`
 	Hidden      bool            `json:"hidden,omitempty"`
 	Groups      []string        `json:"groups,omitempty"`
@@ -72,7 +73,7 @@ func Manifest(server *model.Server) ([]byte, error) {
 	}
 	for t := range server.Tools() {
 		e := entry{
-			Name: t.Name, Title: t.Title, Description: t.Description, Hints: t.Hints, Hidden: t.Hidden, Groups: sorted(t.Groups),
+			Name: t.Name, Title: t.Title, Description: t.Description, URI: t.URI.Name, Hints: t.Hints, Hidden: t.Hidden, Groups: sorted(t.Groups),
 			Scopes: sorted(t.Scopes), When: t.When.Name,
 			Workflow: t.WorkflowName.Name, From: sorted(t.From), To: model.Names(t.To), OnError: t.OnError.Name, Gate: t.Gate,
 			Enables: sorted(t.Enables), Disables: sorted(t.Disables), Code: summarise(server.Effects[t]), After: sorted(t.After),

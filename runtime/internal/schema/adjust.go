@@ -78,7 +78,7 @@ func (b *binder) adjustObject(object map[string]any, schema *jsonschema.Schema, 
 		}
 	}
 	for name, property := range schema.Properties {
-		if _, given := object[name]; !given && property.Default != nil {
+		if _, given := object[name]; !given && property.Default != nil && !b.foreign {
 			object[name] = *property.Default // shared, and never adjusted
 			b.adjusted = true
 		}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -75,4 +76,12 @@ func (p problems) lines() []string {
 
 func (p problems) Error() string {
 	return "Invalid arguments; the tool was not run.\n- " + strings.Join(p.lines(), "\n- ")
+}
+
+// Problems returns what an error of [Schema.Bind] lists, on one line.
+func Problems(err error) string {
+	if p, ok := errors.AsType[problems](err); ok {
+		return strings.Join(p.lines(), "; ")
+	}
+	return err.Error()
 }

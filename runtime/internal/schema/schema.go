@@ -16,25 +16,39 @@ import (
 // Schema is a JSON Schema that is compiled on first use.
 type Schema struct {
 	compile func() (*jsonschema.Schema, error)
+	foreign bool
 }
+
+// ErrBroken is the error of a schema that does not compile.
+var ErrBroken = errors.New("the tool's input schema is broken")
 
 // New returns the schema whose text is source.
 func New(source string) *Schema {
-	return &Schema{sync.OnceValues(func() (*jsonschema.Schema, error) {
-		const location = "urn:nitrogen:tool"
-		document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
-		if err != nil {
-			return nil, err
-		}
-		compiler := jsonschema.NewCompiler()
-		compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file
+	return &Schema{compile: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(source, true) })}
+}
+
+// Foreign is New for the schema of another server's tool. Formats and defaults
+// are annotations there, as the specification has them.
+func Foreign(source string) *Schema {
+	return &Schema{sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(source, false) }), true}
+}
+
+func compile(source string, assertFormats bool) (*jsonschema.Schema, error) {
+	const location = "urn:nitrogen:tool"
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file
+	if assertFormats {
 		compiler.AssertFormat()
 		compiler.AssertContent()
-		if err := compiler.AddResource(location, document); err != nil {
-			return nil, err
-		}
-		return compiler.Compile(location)
-	})}
+	}
+	if err := compiler.AddResource(location, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(location)
 }
 
 // Bind checks a call's arguments and decodes them into a value from newInput.
@@ -42,12 +56,12 @@ func New(source string) *Schema {
 func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 	compiled, err := s.compile()
 	if err != nil {
-		return nil, fmt.Errorf("the tool's input schema is broken: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
 	}
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = []byte("{}")
 	}
-	var b binder
+	b := binder{foreign: s.foreign}
 	tree, ok := b.parse(arguments, nil)
 	if !ok {
 		return nil, b.problems
@@ -103,6 +117,7 @@ func decode(data []byte, into any) error {
 // binder collects what is wrong with one set of arguments.
 type binder struct {
 	problems problems
+	foreign  bool
 	// adjusted says that the tree no longer matches the bytes it came from.
 	adjusted bool
 	// values counts the values parsed.

@@ -1,0 +1,139 @@
+package upstream
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// Policy is what the options of //mcp:tool would say, for tools that have none.
+// The zero value shows them to everyone.
+type Policy struct {
+	// Hidden starts their switches off.
+	Hidden bool
+	// Groups may be written with or without their "@".
+	Groups []runtime.ToolName
+	// Roles needs one of these, and Scopes all of these.
+	Roles, Scopes []string
+	// Destructive has a briefing hold the call back, whatever the tool's own hints say.
+	Destructive bool
+	Exclusive   bool
+	Timeout     time.Duration
+	// Rate is the most calls of each tool in any span of Per, which defaults to a minute.
+	Rate int
+	Per  time.Duration
+}
+
+var legalName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+
+func (p Policy) groups() (groups []runtime.ToolName) {
+	for _, group := range p.Groups {
+		groups = append(groups, "@"+runtime.ToolName(strings.TrimPrefix(string(group), "@")))
+	}
+	return groups
+}
+
+func (p Policy) check() error {
+	if p.Timeout < 0 || p.Rate < 0 || p.Per < 0 || p.Per > 0 && p.Per < time.Millisecond {
+		return errors.New("a timeout or a rate is out of range")
+	}
+	for _, group := range p.groups() {
+		if !legalName.MatchString(string(group[1:])) {
+			return fmt.Errorf("illegal group name %q", group)
+		}
+	}
+	return nil
+}
+
+// apply adds the policy to what the tool already requires.
+func (p Policy) apply(t *wiring.Tool) {
+	t.Hidden, t.Exclusive = t.Hidden || p.Hidden, t.Exclusive || p.Exclusive
+	t.Groups, t.Scopes = slices.Concat(t.Groups, p.groups()), slices.Concat(t.Scopes, p.Scopes)
+	t.Timeout = cmp.Or(p.Timeout, t.Timeout)
+	if len(p.Roles) > 0 {
+		t.Roles = append(t.Roles, p.Roles)
+	}
+	if p.Destructive {
+		t.Destructive = wiring.Yes
+	}
+	if p.Rate > 0 {
+		t.Rate = wiring.Rate{Calls: p.Rate, Per: cmp.Or(p.Per, time.Minute)}
+	}
+}
+
+// describe returns the tool that an entry of tools/list defines, less its handler.
+func describe(definition json.RawMessage) (t wiring.Tool, _ error) {
+	var known struct {
+		Name, Title, Description  string
+		InputSchema, OutputSchema json.RawMessage
+		Annotations               mcp.ToolAnnotation
+		Execution                 mcp.ToolExecution
+	}
+	if err := errors.Join(json.Unmarshal(definition, &known), json.Unmarshal(definition, &t.Members)); err != nil {
+		return t, err
+	}
+	t.Name, t.Title, t.Description, t.Input = runtime.ToolName(known.Name), known.Title, known.Description, string(known.InputSchema)
+	if string(known.OutputSchema) != "null" {
+		t.Output = string(known.OutputSchema)
+	}
+	if hint := known.Annotations.DestructiveHint; hint != nil && *hint {
+		t.Destructive = wiring.Yes
+	}
+	if hint := known.Annotations.ReadOnlyHint; hint != nil && *hint {
+		t.ReadOnly, t.Destructive = wiring.Yes, 0 // the protocol gives the other hint no meaning then
+	}
+	for _, member := range []string{"name", "title", "description", "inputSchema", "outputSchema", "execution"} {
+		delete(t.Members, member)
+	}
+	switch {
+	case !legalName.MatchString(known.Name):
+		return t, fmt.Errorf("illegal tool name %q", known.Name)
+	case !strings.HasPrefix(t.Input, "{"):
+		return t, fmt.Errorf("tool %q has no input schema", known.Name)
+	case known.Execution.TaskSupport == mcp.TaskSupportRequired:
+		return t, fmt.Errorf("tool %q runs only as a task", known.Name)
+	}
+	return t, nil
+}
+
+// Mount returns a controller for tools that were written for mcp-go. Their
+// handlers reach their session through [runtime.FromContext].
+func Mount(policy Policy, tools ...server.ServerTool) (runtime.Controller, error) {
+	var mounted local
+	errs := policy.check()
+	for _, own := range tools {
+		definition, err := json.Marshal(own.Tool)
+		if err == nil && own.Handler == nil {
+			err = errors.New("it has no handler")
+		}
+		var t wiring.Tool
+		if err == nil {
+			t, err = describe(definition)
+		}
+		if err != nil {
+			errs = errors.Join(errs, fmt.Errorf("tool %q: %w", own.Tool.Name, err))
+		}
+		policy.apply(&t)
+		t.Handler.Raw = own.Handler
+		mounted.Tools = append(mounted.Tools, t)
+	}
+	if errs != nil {
+		return nil, fmt.Errorf("upstream: %w", errs)
+	}
+	return mounted, nil
+}
+
+type local wiring.Controller
+
+func (l local) NitrogenController() wiring.Controller { return wiring.Controller(l) }
