@@ -108,7 +108,7 @@ func (c *call) admit(ctx context.Context) (_ outcome, ok bool) {
 	r := c.request
 	switch c.tool = r.catalog.find(&c.invocation); {
 	case c.mistake != "":
-		return c.decline(ctx, reasonInvalid, c.mistake), false
+		return c.decline(ctx, "malformed call", c.mistake), false
 	case r.catalog.disclosure == Inline && c.kind == kindTool && c.name == listTools && !c.handleLost():
 		return success(r.listVisible()), false
 	case !c.handleLost() && r.barrier(c.tool) == barrierGate:

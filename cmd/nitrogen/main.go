@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -10,13 +11,21 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/nitrogen/nitrogen/generator"
 )
 
-const usage = `Usage: nitrogen COMMAND [-tags a,b] [packages]
+const usage = `Usage:
+  nitrogen new DIR [--from CHECKOUT] [--module PATH]   make a module with a small server
+  nitrogen help [DIRECTIVE]
+  nitrogen version
+  nitrogen COMMAND [-tags a,b] [packages]
 
+Commands:
   generate       write nitrogen_gen.go in each package
   check          write nothing; fail on mistakes, stale code and assertions that do not hold
   explain TOOL   print what the tool requires, and the ways to it
@@ -57,7 +66,8 @@ func exitCode(args []string) int {
 	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		fmt.Print(usage)
+		directives, _ := generator.Help("") // the list has no name to get wrong
+		fmt.Print(usage, "\nDirectives:\n", directives)
 	case errors.Is(err, generator.ErrReported):
 		return exitProblems
 	case err != nil:
@@ -74,7 +84,12 @@ func run(ctx context.Context, args []string) error {
 	name, args := args[0], args[1:]
 	switch name {
 	case "help", "-h", "-help", "--help":
-		return flag.ErrHelp
+		return help(args)
+	case "version", "-version", "--version":
+		fmt.Println("nitrogen", cmp.Or(version(), "(devel)"), runtime.Version())
+		return nil
+	case "new":
+		return create(ctx, args)
 	}
 	command := commands[name]
 	if command == nil && name != "explain" {
@@ -99,6 +114,41 @@ func run(ctx context.Context, args []string) error {
 		Stdout:   os.Stdout,
 		Stderr:   os.Stderr,
 	})
+}
+
+func help(args []string) error {
+	if len(args) == 0 || commands[args[0]] != nil || slices.Contains([]string{"explain", "new", "version", "help", "directives"}, args[0]) {
+		return flag.ErrHelp
+	}
+	text, err := generator.Help(args[0])
+	if err != nil {
+		return usageError(err.Error())
+	}
+	fmt.Print(text)
+	return nil
+}
+
+// version is empty if the build has none.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Replace == nil && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return ""
+}
+
+func create(ctx context.Context, args []string) error {
+	starter := generator.Starter{Version: strings.TrimSuffix(version(), "+dirty")}
+	flags := flag.NewFlagSet("new", flag.ContinueOnError)
+	flags.StringVar(&starter.From, "from", "", "")
+	flags.StringVar(&starter.Module, "module", "", "")
+	dirs, err := parseFlags(flags, args)
+	if err != nil {
+		return err
+	} else if len(dirs) != 1 {
+		return usageError("new needs the name of one directory")
+	}
+	starter.Dir = dirs[0]
+	return generator.New(ctx, starter, os.Stdout)
 }
 
 // parseFlags returns the arguments that are not flags, wherever the flags stand.

@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 
 	"github.com/nitrogen/nitrogen/runtime"
 )
@@ -75,8 +76,33 @@ type TransferRef struct {
 	ID string `json:"transfer_id"`
 }
 
-// ConfirmTransfer pays the pending transfer. One of 10,000.00 or more then
-// waits until a member of staff approves it.
+// PayeeConsent is the customer's own word, which the model cannot give for them.
+//
+//mcp:question
+type PayeeConsent struct {
+	// Pay says that you know this payee and want to pay.
+	Pay bool `json:"pay"`
+}
+
+// askAboutPayee has the customer agree to a first payment to someone.
+func (a *Accounts) askAboutPayee(ctx *runtime.ExecutionContext, t Transfer) error {
+	books, err := a.db.Read(ctx)
+	if err != nil || books.KnowsPayee(t) {
+		return err
+	}
+	consent, err := runtime.Ask[PayeeConsent](ctx, fmt.Sprintf(
+		"You have never paid %s. Pay it %d.%02d from %s? (Transfer %s)", t.To, t.Amount/100, t.Amount%100, t.From, t.ID))
+	switch {
+	case errors.Is(err, runtime.ErrCannotAsk):
+		return errors.New("a new payee needs the customer's own consent, and this client cannot ask for it; nothing was paid")
+	case errors.Is(err, runtime.ErrDeclined), err == nil && !consent.Pay:
+		return errors.New("the customer did not agree to the new payee; nothing was paid")
+	}
+	return err
+}
+
+// ConfirmTransfer pays the pending transfer. The customer is asked first if the
+// payee is new. One of 10,000.00 or more then waits until staff approve it.
 //
 //mcp:tool groups=pending disables=@pending destructive idempotent
 //mcp:assert after=login,initiate_transfer
@@ -84,6 +110,9 @@ func (a *Accounts) ConfirmTransfer(ctx *runtime.ExecutionContext, in TransferRef
 	transfer, ok := pendingTransfer.Get(ctx)
 	if !ok || transfer.ID != in.ID {
 		return Transfer{}, errors.New("that is not the pending transfer; use the id from the last initiate_transfer")
+	}
+	if err := a.askAboutPayee(ctx, transfer); err != nil {
+		return Transfer{}, err
 	}
 	// A tool that disables itself runs once at a time, and the rival then finds
 	// it gone. A crash could still run it twice, so Confirm also goes by the id.

@@ -95,7 +95,7 @@ func TestStaff(t *testing.T) {
 		return c
 	}
 	send := func(c *mt.Client, from string) mt.Args {
-		pending := mt.Args{"transfer_id": c.Call("initiate_transfer", mt.Args{"from": from, "to": "demo-checking", "amount_cents": largeTransfer}).Field("transfer_id")}
+		pending := mt.Args{"transfer_id": c.Call("initiate_transfer", mt.Args{"from": from, "to": "city-power", "amount_cents": largeTransfer}).Field("transfer_id")}
 		mt.Equal(t, "status", c.Call("confirm_transfer", pending).Field("status"), "awaiting_approval")
 		return pending
 	}

@@ -107,6 +107,18 @@ func (b *Books) Check(t Transfer) error {
 	return nil
 }
 
+// KnowsPayee reports whether a transfer goes to the customer's own account, to a
+// utility, or to an account that they have paid before.
+func (b *Books) KnowsPayee(t Transfer) bool {
+	for _, earlier := range b.Transfers {
+		if earlier.Owner == t.Owner && earlier.To == t.To && earlier.Status == StatusPaid {
+			return true
+		}
+	}
+	payee := b.account(t.To)
+	return payee != nil && (payee.Owner == t.Owner || payee.Owner == "utility")
+}
+
 // Confirm pays a transfer or queues it for approval, once for each id.
 func (b *Books) Confirm(t Transfer) (Transfer, error) {
 	if earlier, ok := b.Transfers[t.ID]; ok {

@@ -105,8 +105,8 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 			},
 			{
 				Name: ToolConfirmTransfer,
-				Description: "ConfirmTransfer pays the pending transfer. One of 10,000.00 or more then\n" +
-					"waits until a member of staff approves it.",
+				Description: "ConfirmTransfer pays the pending transfer. The customer is asked first if the\n" +
+					"payee is new. One of 10,000.00 or more then waits until staff approve it.",
 				Destructive: wiring.Yes,
 				Idempotent:  wiring.Yes,
 				Hidden:      true,
@@ -258,6 +258,25 @@ func (c *Staff) NitrogenController() wiring.Controller {
 				Handler:     wiring.Call(c.ApproveTransfer),
 			},
 		},
+	}
+}
+
+// NitrogenQuestion makes PayeeConsent a runtime.Question.
+func (PayeeConsent) NitrogenQuestion() wiring.Question {
+	return wiring.Question{
+		Name: "payee_consent",
+		Schema: `{
+  "type": "object",
+  "description": "PayeeConsent is the customer's own word, which the model cannot give for them.",
+  "properties": {
+    "pay": {
+      "type": "boolean",
+      "description": "Pay says that you know this payee and want to pay."
+    }
+  },
+  "required": ["pay"],
+  "additionalProperties": false
+}`,
 	}
 }
 

@@ -116,6 +116,22 @@ func Connect(t testing.TB, over transport.Interface, version string, options ...
 	return c
 }
 
+// Answering makes a client answer each question with what answer returns, or
+// decline it if that is nil.
+func Answering(answer func(message string) any) client.ClientOption {
+	return client.WithElicitationHandler(person(answer))
+}
+
+type person func(message string) any
+
+func (p person) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept, Content: p(request.Params.Message)}
+	if response.Content == nil {
+		response.Action = mcp.ElicitationResponseActionDecline
+	}
+	return &mcp.ElicitationResult{ElicitationResponse: response}, nil
+}
+
 // Tools returns the names of the listed tools.
 func (c *Client) Tools() []string {
 	c.t.Helper()

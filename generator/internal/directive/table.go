@@ -1,7 +1,10 @@
 // Package directive reads //mcp: comments. One table says what may be written.
 package directive
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Spec describes a directive.
 type Spec struct {
@@ -151,6 +154,14 @@ func Names() []string {
 		names = append(names, spec.Name)
 	}
 	return names
+}
+
+// Usage spells the directive with an example of its argument.
+func (s *Spec) Usage() string { return strings.TrimSpace(Prefix + s.Name + " " + s.Argument) }
+
+// Usage spells the option with an example of its value.
+func (o OptionSpec) Usage() string {
+	return o.Key + map[Kind]string{Bool: "[=false]", Text: "=", List: "="}[o.Kind] + o.Example
 }
 
 func (s *Spec) option(key string) *OptionSpec {

@@ -1,0 +1,119 @@
+package generator
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/nitrogen/nitrogen/generator/internal/load"
+)
+
+//go:embed starter
+var starter embed.FS
+
+// Starter describes a module for [New] to make.
+type Starter struct {
+	// Dir must be empty or absent.
+	Dir string
+	// Module is its path. The default is example.com/ and the name of Dir.
+	Module string
+	// From is a checkout of Nitrogen for it to use. Without one it requires
+	// Version, which defaults to the latest.
+	From, Version string
+}
+
+var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// New makes a module with a small server and its tests, and writes the next steps
+// to out. If it fails, it leaves nothing behind.
+func New(ctx context.Context, s Starter, out io.Writer) (err error) {
+	dir, err := filepath.Abs(s.Dir)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	absent := errors.Is(err, fs.ErrNotExist)
+	if len(entries) > 0 || err != nil && !absent {
+		return cmp.Or(err, fmt.Errorf("%s is not empty; name a new directory", s.Dir))
+	}
+	require, err := s.require()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, undo(dir, absent))
+		}
+	}()
+
+	name := cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-"), "server")
+	data := struct{ Name, Dir, Binary string }{name, s.Dir, filepath.Join(dir, name)}
+	templates := template.Must(template.New("").Funcs(template.FuncMap{"word": shellWord}).ParseFS(starter, "starter/*"))
+	for file, source := range map[string]string{"main.go": "main", "notes.go": "notes", "notes_test.go": "test", ".gitignore": "gitignore"} {
+		var text strings.Builder
+		if err := errors.Join(templates.ExecuteTemplate(&text, source+".tmpl", data), os.WriteFile(filepath.Join(dir, file), []byte(text.String()), 0o666)); err != nil {
+			return err
+		}
+	}
+	for i, args := range [][]string{{"mod", "init", cmp.Or(s.Module, "example.com/"+name)}, require, {"mod", "tidy"}, {"generate"}} {
+		command := exec.CommandContext(ctx, "go", args...)
+		command.Dir, command.Env = dir, append(os.Environ(), "GOWORK=off")
+		if output, err := command.CombinedOutput(); err != nil && i == 1 && s.From == "" {
+			return fmt.Errorf("go %s: %w\n%sIf Nitrogen is not published where you are, pass --from with the path of a checkout", strings.Join(args, " "), err, output)
+		} else if err != nil {
+			return fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, output)
+		}
+	}
+	return templates.ExecuteTemplate(out, "steps.tmpl", data)
+}
+
+// require returns the go command that adds Nitrogen to the module.
+func (s Starter) require() ([]string, error) {
+	module := path.Dir(load.RuntimePath)
+	tool := module + "/cmd/nitrogen"
+	if s.From == "" {
+		return []string{"get", "-tool", tool + "@" + cmp.Or(s.Version, "latest")}, nil
+	}
+	from, err := filepath.Abs(s.From)
+	goMod, _ := os.ReadFile(filepath.Join(from, "go.mod")) // one that cannot be read names no module
+	if err != nil || modfile.ModulePath(goMod) != module {
+		return nil, fmt.Errorf("%s is not a checkout of Nitrogen: it has no go.mod for %s", s.From, module)
+	}
+	return []string{"mod", "edit", "-require", module + "@v0.0.0", "-replace", module + "=" + from, "-tool", tool}, nil
+}
+
+func undo(dir string, made bool) error {
+	if made {
+		return os.RemoveAll(dir)
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
