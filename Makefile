@@ -1,28 +1,37 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: test lint demo generate build
+.PHONY: test lint interop demo generate build
 
 # Every test, with the race detector where there is a C compiler to support it.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 test:
 	$(if $(RACE),,@echo "WARNING: cgo is off, so the tests run without the race detector")
-	$(GO) test $(RACE) ./...
+	$(GO) test $(RACE) -timeout 20m ./...
 
 lint:
-	$(GO) build ./...
-	$(GO) vet ./...
-	$(GO) tool nitrogen check ./...
-	$(GO) mod tidy -diff
-	$(GOLANGCI_LINT) run ./...
+	set -e; for module in . test; do ( cd $$module; \
+		$(GO) build ./...; \
+		$(GO) vet ./...; \
+		$(GO) tool nitrogen check ./...; \
+		$(GO) mod tidy -diff; \
+		$(GOLANGCI_LINT) run ./... ); done
+
+interop: test/node_modules
+	cd test && $(GO) test -count=1 -timeout 20m ./...
+
+test/node_modules: test/package-lock.json
+	cd test && npm ci
+	touch $@
 
 generate:
 	$(GO) generate ./...
-	$(GO) test ./examples/banking -run READMEShowsTheGraph -update
+	cd test && $(GO) generate ./...
+	$(GO) test ./examples/banking ./generator/internal/directive -run 'READMEShowsTheGraph|ManualHasTheTable' -update
 
 build:
 	$(GO) generate ./examples/banking
-	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking
+	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking ./examples/gateway
 
 demo: build
 	$(GO) run ./examples/banking/demo bin/banking

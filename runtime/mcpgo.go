@@ -190,7 +190,7 @@ var mcpSettings = []string{
 }
 
 func checkMCPOptions(options []server.ServerOption) (errs error) {
-	empty := func(v reflect.Value) bool { return v.IsZero() || v.Kind() == reflect.Map && v.Len() == 0 }
+	empty := func(v reflect.Value) bool { return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0 }
 	for i, option := range options {
 		plain, set := reflect.ValueOf(server.NewMCPServer("", "")).Elem(), reflect.ValueOf(server.NewMCPServer("", "", option)).Elem()
 		for field, value := range set.Fields() {

@@ -71,7 +71,7 @@ func TestPayingTwicePaysOnce(t *testing.T) {
 
 func TestWrongCodesAreCountedPerUser(t *testing.T) {
 	bank := startBank(t)
-	connect := func() *mt.Client { return mt.Dial(t, mt.Web(t), bank.url, mt.Legacy, nil) }
+	connect := func() *mt.Client { return mt.Dial(t, mt.Web(t), bank.URL, mt.Legacy, nil) }
 	stale, err := currentCode("demo", time.Now().Add(-time.Hour))
 	mt.Must(t, err)
 	wrong := mt.Args{"username": "demo", "otp": stale}
@@ -89,7 +89,7 @@ func TestWrongCodesAreCountedPerUser(t *testing.T) {
 func TestStaff(t *testing.T) {
 	bank := startBank(t)
 	connect := func(user string) *mt.Client {
-		c := mt.Dial(t, mt.Web(t), bank.url, mt.Legacy, nil)
+		c := mt.Dial(t, mt.Web(t), bank.URL, mt.Legacy, nil)
 		c.Call("login", credentials(t, user))
 		c.AwaitChange()
 		return c
@@ -100,7 +100,7 @@ func TestStaff(t *testing.T) {
 		return pending
 	}
 	customer, admin := connect("demo"), connect("admin")
-	office := mt.Dial(t, mt.Web(t), bank.url, mt.Modern, map[string]string{"X-API-Key": staffKey, "X-Session-Id": "desk"})
+	office := mt.Dial(t, mt.Web(t), bank.URL, mt.Modern, map[string]string{"X-API-Key": staffKey, "X-Session-Id": "desk"})
 	office.WantTools(guestTools + " refund_transaction")
 
 	large := send(customer, "demo-savings")

@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
-	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"syscall"
 	"testing"
 	"time"
 
@@ -32,51 +27,17 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = filepath.Join(dir, "banking.exe")
-	build := exec.Command("go", "build", "-o", binary, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v: %s", err, output))
+	if err := mt.BuildTo(binary, ".", "."); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
 
-// process is a bank that serves HTTP.
-type process struct {
-	command *exec.Cmd
-	url     string
-	log     mt.Log
-}
-
-var servingAt = regexp.MustCompile(`http://127\.0\.0\.1:\d+/mcp`)
-
-func startBank(t *testing.T, args ...string) *process {
+func startBank(t *testing.T, args ...string) *mt.Process {
 	t.Helper()
-	p := &process{command: exec.Command(binary, append(args, "-http", "127.0.0.1:0")...)}
-	p.command.Env = []string{"BANK_STAFF_KEY=" + staffKey}
-	stderr, writer := io.Pipe()
-	p.command.Stderr = io.MultiWriter(&p.log, writer)
-	mt.Must(t, p.command.Start())
-	t.Cleanup(func() {
-		_ = p.signal(syscall.SIGKILL) // the test may have stopped it
-		mt.Must(t, writer.Close())
-	})
-	serving := make(chan string, 1)
-	go func() {
-		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			if url := servingAt.FindString(lines.Text()); url != "" {
-				serving <- url
-			}
-		}
-	}()
-	p.url = mt.Receive(t, serving, "the bank to listen")
-	return p
-}
-
-func (p *process) signal(signal os.Signal) error {
-	if err := p.command.Process.Signal(signal); err != nil {
-		return err
-	}
-	return p.command.Wait()
+	command := exec.Command(binary, append(args, "-http", "127.0.0.1:0")...)
+	command.Env = []string{"BANK_STAFF_KEY=" + staffKey}
+	return mt.Start(t, command)
 }
 
 func named() map[string]string { return map[string]string{"X-Session-Id": rand.Text()} }
@@ -105,7 +66,7 @@ func eachWay(t *testing.T, test func(*testing.T, connector), args ...string) {
 				if version == mt.Modern {
 					headers = named()
 				}
-				c := mt.Dial(t, mt.Web(t), bank.url, version, headers, options...)
+				c := mt.Dial(t, mt.Web(t), bank.URL, version, headers, options...)
 				mt.Equal(t, "version", c.ProtocolVersion(), version)
 				return c
 			})

@@ -19,7 +19,7 @@ type balancer struct {
 	t        *testing.T
 	args     []string
 	url      string
-	replicas [2]atomic.Pointer[process]
+	replicas [2]atomic.Pointer[mt.Process]
 	turn     atomic.Int64
 }
 
@@ -31,7 +31,7 @@ func startReplicas(t *testing.T, args ...string) *balancer {
 		FlushInterval: -1,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL, _ = url.Parse(b.replicas[b.turn.Add(1)%2].Load().url) // the bank printed it
+			r.Out.URL, _ = url.Parse(b.replicas[b.turn.Add(1)%2].Load().URL) // the bank printed it
 		},
 	})
 	t.Cleanup(func() {
@@ -43,7 +43,7 @@ func startReplicas(t *testing.T, args ...string) *balancer {
 }
 
 // replace starts a new replica and returns the old one, still running.
-func (b *balancer) replace(i int) *process { return b.replicas[i].Swap(startBank(b.t, b.args...)) }
+func (b *balancer) replace(i int) *mt.Process { return b.replicas[i].Swap(startBank(b.t, b.args...)) }
 
 func TestReplicasLoseNoChange(t *testing.T) {
 	for _, version := range []string{mt.Legacy, mt.Modern} {
@@ -64,11 +64,11 @@ func TestReplicasLoseNoChange(t *testing.T) {
 			c.AwaitChange()
 			onBoth(customerTools)
 
-			mt.Must(t, b.replace(0).signal(syscall.SIGTERM))
+			mt.Must(t, b.replace(0).Signal(syscall.SIGTERM))
 			onBoth(customerTools)
 			pending := mt.Args{"transfer_id": c.Call("initiate_transfer", powerBill).Field("transfer_id")}
 
-			mt.Contains(t, b.replace(1).signal(syscall.SIGKILL).Error(), "killed")
+			mt.Contains(t, b.replace(1).Signal(syscall.SIGKILL).Error(), "killed")
 			onBoth(customerTools + " confirm_transfer")
 
 			redis.Kill()
@@ -76,7 +76,7 @@ func TestReplicasLoseNoChange(t *testing.T) {
 			raw.Post("tools/list", nil).Want(t, http.StatusServiceUnavailable, "Try again")
 			raw.Call("get_faq", nil).Want(t, http.StatusServiceUnavailable, "Try again")
 			ready := func(i int) bool {
-				raw.URL = strings.Replace(b.replicas[i].Load().url, "/mcp", "/readyz", 1)
+				raw.URL = strings.Replace(b.replicas[i].Load().URL, "/mcp", "/readyz", 1)
 				return raw.Do(http.MethodGet, "").Status == http.StatusOK
 			}
 			mt.Equal(t, "ready without Redis", ready(0), false)

@@ -42,6 +42,12 @@ func Web(t testing.TB) *http.Client {
 func Serve(t testing.TB, options ...runtime.Option) (*runtime.Server, string) {
 	t.Helper()
 	server := NewServer(t, options...)
+	return server, Listen(t, server)
+}
+
+// Listen is [Serve] for a server that exists.
+func Listen(t testing.TB, server *runtime.Server) string {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	ctx, stop := context.WithCancel(context.Background())
@@ -51,7 +57,7 @@ func Serve(t testing.TB, options ...runtime.Option) (*runtime.Server, string) {
 		stop()
 		Must(t, <-served)
 	})
-	return server, "http://" + listener.Addr().String() + "/mcp"
+	return "http://" + listener.Addr().String() + "/mcp"
 }
 
 // Local returns a new server, and a client of the initialize era on a pipe to it.

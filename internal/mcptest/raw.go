@@ -39,7 +39,7 @@ func (r Raw) With(name, value string) Raw {
 // Initialize opens a protocol session and returns a copy that sends its id.
 func (r Raw) Initialize() Raw {
 	r.T.Helper()
-	response := r.Post("initialize", Args{"protocolVersion": Legacy, "capabilities": Args{}, "clientInfo": Args{"name": "raw", "version": "1"}})
+	response := r.Post("initialize", Args{"protocolVersion": Legacy, "capabilities": Args{"elicitation": Args{}}, "clientInfo": Args{"name": "raw", "version": "1"}})
 	response.Want(r.T, http.StatusOK)
 	return r.With("Mcp-Session-Id", response.Header.Get("Mcp-Session-Id"))
 }
@@ -49,7 +49,10 @@ func Message(version string, id any, method string, params Args) string {
 	all := Args{}
 	maps.Copy(all, params)
 	if version == Modern {
-		all["_meta"] = Args{mcp.MetaKeyProtocolVersion: Modern, mcp.MetaKeyClientCapabilities: Args{"elicitation": Args{}}}
+		meta := Args{mcp.MetaKeyProtocolVersion: Modern, mcp.MetaKeyClientCapabilities: Args{"elicitation": Args{}}}
+		own, _ := params["_meta"].(Args)
+		maps.Copy(meta, own)
+		all["_meta"] = meta
 	}
 	message := Args{"jsonrpc": "2.0", "method": method, "params": all}
 	if id != nil {
@@ -91,11 +94,21 @@ func (r Raw) Call(tool string, args any) Response {
 // Listen opens the era's notification stream and returns its body.
 func (r Raw) Listen() io.ReadCloser {
 	r.T.Helper()
-	method, body := http.MethodGet, ""
 	if r.Version == Modern {
-		method = http.MethodPost
-		r, body = r.prepare("subscriptions/listen", Args{"notifications": Args{"toolsListChanged": true}})
+		return r.Open("subscriptions/listen", Args{"notifications": Args{"toolsListChanged": true}})
 	}
+	return r.open(http.MethodGet, "")
+}
+
+// Open is [Raw.Post] for a response that is read as it comes.
+func (r Raw) Open(method string, params Args) io.ReadCloser {
+	r.T.Helper()
+	r, body := r.prepare(method, params)
+	return r.open(http.MethodPost, body)
+}
+
+func (r Raw) open(method, body string) io.ReadCloser {
+	r.T.Helper()
 	response, err := r.Web.Do(r.request(method, body))
 	Must(r.T, err)
 	r.T.Cleanup(func() { _ = response.Body.Close() })

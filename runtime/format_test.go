@@ -1,0 +1,62 @@
+package runtime_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// Records as format 1 stores them. Every later release must open these, whole.
+const (
+	sessionFormat1 = `{"format":1,"id":"A","revision":7,"resetAt":2,"hiddenAt":{"public":5},"switches":{"public":false,"secret":true},` +
+		`"moved":["@up"],"roles":["admin"],"values":{"note":"kept"},"states":{"loan":"loan:ok"},"gateOpen":true,` +
+		`"revoked":["once"],"locked":true,"kept":["act","alone","approve","once","public","refund","secret"],` +
+		`"client":{"forms":true,"urls":true,"sampling":true,"roots":true,"logLevel":"error","subscriptions":["x://a"]}}`
+	callerFormat1 = `{"format":1,"revoked":["alone"]}`
+)
+
+func TestFormat1Opens(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.serve(r.Controller(append(gatedTools, loanTools[3], wiring.Tool{Name: "refund", Roles: [][]string{{"admin"}}})...))
+		ann := &runtime.Caller{Identity: runtime.Identity{Issuer: "issuer", Tenant: "tenant", Subject: "ann"}, Client: "app"}
+		web := *r.web
+		web.Transport = mt.RoundTripper(func(request *http.Request) (*http.Response, error) {
+			recorder := httptest.NewRecorder()
+			r.server.Handler().ServeHTTP(recorder, request.WithContext(runtime.ContextWithCaller(request.Context(), ann)))
+			return recorder.Result(), nil
+		})
+		// The keys are part of the format: those of the header value "h" and the session id "i".
+		for session, raw := range map[string]mt.Raw{
+			"lGc8D8cPOwf2vCpvjNZVx1UM8rYNDk2K": r.raw(mt.Modern).With(sessionHeader, "h"),
+			"dIXFkiGMTnGamdF1O-b_if0KSOt4hZ0_": r.raw(mt.Legacy).With("Mcp-Session-Id", "i"),
+		} {
+			raw.Web = &web
+			key := runtime.Key{Caller: "VICxkg5rr_J8L4Q14TB9Am4LjXQAMi6z", Session: session}
+			held, err := r.store.Load(t.Context(), runtime.Read{Keys: []runtime.Key{key}})
+			mt.Must(t, err)
+			_, _, err = r.store.Swap(t.Context(), runtime.Update{
+				Key: key, Old: held.Records[0], New: runtime.Records{Session: []byte(sessionFormat1), Caller: []byte(callerFormat1)}, TTL: time.Hour,
+			})
+			mt.Must(t, err)
+			var list struct {
+				Result struct{ Tools []struct{ Name string } }
+			}
+			mt.Must(t, json.Unmarshal([]byte(raw.Post("tools/list", nil).Body), &list))
+			mt.Equal(t, "listed", fmt.Sprint(list.Result.Tools), "[{act} {approve} {refund} {secret}]")
+			raw.Call("act", r.Do(func(ctx execution) {
+				value, _ := note.Get(ctx)
+				note.Set(ctx, value+" and more")
+			}))
+			want := strings.NewReplacer(`"revision":7`, `"revision":8`, `"note":"kept"`, `"note":"kept and more"`).Replace(sessionFormat1)
+			mt.Equal(t, "written back", string(r.store.lastUpdate.Load().New.Session), want)
+		}
+	})
+}

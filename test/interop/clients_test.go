@@ -1,0 +1,145 @@
+package interop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"os/exec"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+)
+
+// target is how a client reaches a bank: by Command or by URL.
+type target struct {
+	Command []string          `json:"command"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers"`
+	// Modern makes the client prefer 2026-07-28.
+	Modern bool `json:"modern"`
+}
+
+func (to target) version() string {
+	if to.Modern {
+		return mt.Modern
+	}
+	return mt.Legacy
+}
+
+// session is a connected client of any make. It agrees to every new payee, and
+// results come back as the JSON that it would encode.
+type session struct {
+	version       string
+	list          func() (any, error)
+	call          func(tool string, args mt.Args) (any, error)
+	notifications func() int
+}
+
+func goSDK(t *testing.T, to target) session {
+	var heard atomic.Int64
+	c := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { heard.Add(1) },
+		ElicitationHandler: func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+			return &sdk.ElicitResult{Action: "accept", Content: map[string]any{"pay": true}}, nil
+		},
+	})
+	web := mt.Web(t)
+	var over sdk.Transport = &sdk.StreamableClientTransport{Endpoint: to.URL, HTTPClient: &http.Client{
+		Transport: mt.RoundTripper(func(r *http.Request) (*http.Response, error) {
+			r = r.Clone(r.Context())
+			for name, value := range to.Headers {
+				r.Header.Set(name, value)
+			}
+			return web.Transport.RoundTrip(r)
+		}),
+	}}
+	if to.Command != nil {
+		over = &sdk.CommandTransport{Command: exec.Command(to.Command[0], to.Command[1:]...)}
+	}
+	s, err := c.Connect(t.Context(), over, &sdk.ClientSessionOptions{ProtocolVersion: to.version()})
+	mt.Must(t, err)
+	t.Cleanup(func() { _ = s.Close() }) // it reports the subscription that the close itself cancels
+	return session{
+		s.InitializeResult().ProtocolVersion,
+		func() (any, error) { return s.ListTools(t.Context(), nil) },
+		func(tool string, args mt.Args) (any, error) {
+			return s.CallTool(t.Context(), &sdk.CallToolParams{Name: tool, Arguments: args})
+		},
+		func() int { return int(heard.Load()) },
+	}
+}
+
+func mcpGo(t *testing.T, to target) session {
+	consent := mt.Answering(func(string) any { return mt.Args{"pay": true} })
+	var c *mt.Client
+	if to.Command != nil {
+		c = mt.Connect(t, transport.NewStdio(to.Command[0], nil, to.Command[1:]...), to.version(), consent)
+	} else {
+		c = mt.Dial(t, mt.Web(t), to.URL, to.version(), to.Headers, consent)
+	}
+	heard := 0
+	return session{
+		c.ProtocolVersion(),
+		func() (any, error) { return c.ListTools(t.Context(), mcp.ListToolsRequest{}) },
+		func(tool string, args mt.Args) (any, error) {
+			reply := c.Try(tool, args)
+			return reply.CallToolResult, reply.Err
+		},
+		func() int { heard += len(c.Changes()); return heard },
+	}
+}
+
+func typeScript(generation int) func(*testing.T, target) session {
+	return func(t *testing.T, to target) session {
+		settings, err := json.Marshal(struct {
+			target
+			Generation int `json:"generation"`
+		}{to, generation})
+		mt.Must(t, err)
+		node := exec.Command("node", "driver.mjs", string(settings))
+		node.Stderr = t.Output()
+		in, errIn := node.StdinPipe()
+		out, errOut := node.StdoutPipe()
+		mt.Must(t, errors.Join(errIn, errOut, node.Start()))
+		t.Cleanup(func() { mt.Must(t, errors.Join(in.Close(), node.Wait())) })
+
+		type line struct {
+			Version, Error string
+			Notified       bool
+			Result         json.RawMessage
+		}
+		var heard atomic.Int64
+		lines := make(chan line, 1)
+		go func() {
+			defer close(lines)
+			for decoder, l := json.NewDecoder(out), (line{}); decoder.Decode(&l) == nil; l = (line{}) {
+				if l.Notified {
+					heard.Add(1)
+				} else {
+					lines <- l
+				}
+			}
+		}()
+		order := func(order mt.Args) (any, error) {
+			mt.Must(t, json.NewEncoder(in).Encode(order))
+			l := mt.Receive(t, lines, "the driver")
+			if l.Result == nil {
+				return nil, errors.New(l.Error)
+			}
+			return l.Result, nil
+		}
+		return session{
+			mt.Receive(t, lines, "the driver to connect").Version,
+			func() (any, error) { return order(mt.Args{}) },
+			func(tool string, args mt.Args) (any, error) { return order(mt.Args{"name": tool, "arguments": args}) },
+			func() int { return int(heard.Load()) },
+		}
+	}
+}
