@@ -1,7 +1,7 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: test lint interop demo generate build
+.PHONY: test lint interop bench demo generate build
 
 # Every test, with the race detector where there is a C compiler to support it.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
@@ -19,6 +19,14 @@ lint:
 
 interop: test/node_modules
 	cd test && $(GO) test -count=1 -timeout 20m ./...
+
+# Requests are measured on one core, and the rest on all.
+BENCH := $(GO) test -run '^$$' -benchtime 1x
+bench:
+	cd test && $(BENCH) ./bench -cpu 1 -bench 'List|Call|Change|StartUp|IdleSessions'
+	cd test && $(GO) test ./bench -count=1 -v -run Streams
+	cd test && $(BENCH) ./bench -bench 'Generate|Load'
+	$(GO) test ./generator -run '^$$' -benchtime 5x -bench Analysis
 
 test/node_modules: test/package-lock.json
 	cd test && npm ci

@@ -51,7 +51,7 @@ func (j *job) staleFiles() (stale []file, err error) {
 			continue // the file belongs to a build with other tags
 		}
 		if !j.program.Editable(pkg.Path) && want != nil {
-			j.problems.Errorf(pkg.Constants()[0].Pos, "package %s is a dependency; generate it in its own module", pkg.Path)
+			j.problems.Errorf(token.Position{}, "package %s is a dependency; generate it in its own module", pkg.Path)
 		} else if err := consider(pkg.Dir, want); err != nil {
 			return nil, err
 		}

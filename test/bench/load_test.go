@@ -1,0 +1,80 @@
+package bench
+
+import (
+	"crypto/rand"
+	"flag"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/internal/redistest"
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/redisstore"
+)
+
+var duration = flag.Duration("load", time.Minute, "how long BenchmarkLoad runs")
+
+// Half of the clients speak each era. Each request goes to the other replica.
+func BenchmarkLoad(b *testing.B) {
+	const clients = 64
+	redis := redistest.Start(b)
+	var replicas [2]string
+	for i := range replicas {
+		store, err := redisstore.Open(b.Context(), redis.URL())
+		mt.Must(b, err)
+		b.Cleanup(func() { mt.Must(b, store.Close()) })
+		replicas[i] = mt.Listen(b, newNitrogen(b, shop(listed-1, listed-1, ToolLogout), runtime.WithStore(store)))
+	}
+	steps := []struct {
+		tool string
+		args mt.Args
+		// want is in the reply this many times.
+		want  string
+		times int
+	}{
+		{"login", nil, `"text":"OK"`, 1},
+		{"", nil, `"inputSchema"`, listed},
+		{toolName(7), order(true), `"total":7.5`, 1},
+		{"logout", nil, `"text":"OK"`, 1},
+		{"", nil, `"tools":[{"name":"login"`, 1},
+		{toolName(7), order(true), "is not enabled", 1},
+	}
+
+	latencies := make([][]time.Duration, clients)
+	var running sync.WaitGroup
+	start := time.Now()
+	for i := range clients {
+		raw := mt.Raw{T: b, Web: mt.Web(b), URL: replicas[0], Version: eras[i%2]}
+		if raw.Version == mt.Legacy {
+			raw = raw.Initialize()
+		} else {
+			raw = raw.With(sessionHeader, rand.Text())
+		}
+		running.Go(func() {
+			for n := 0; time.Since(start) < *duration; n++ {
+				step, sent := steps[n%len(steps)], time.Now()
+				raw.URL = replicas[(n+n/len(steps))%2]
+				var response mt.Response
+				if step.tool == "" {
+					response = raw.Post("tools/list", nil)
+				} else {
+					response = raw.Call(step.tool, step.args)
+				}
+				latencies[i] = append(latencies[i], time.Since(sent))
+				guestSeesMore := strings.Contains(step.want, "login") && strings.Count(response.Body, `"inputSchema"`) != 1
+				if response.Status != http.StatusOK || strings.Count(response.Body, step.want) != step.times || guestSeesMore {
+					b.Errorf("client %d, request %d: %d %.300s", i, n, response.Status, response.Body)
+					return
+				}
+			}
+		})
+	}
+	running.Wait()
+	all := slices.Sorted(slices.Values(slices.Concat(latencies...)))
+	report(b, []time.Duration{all[len(all)/2], all[len(all)*99/100]}, "p50", "p99")
+	b.ReportMetric(float64(len(all))/time.Since(start).Seconds(), "requests/s")
+}

@@ -1,0 +1,133 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+)
+
+// contenders returns a client of Nitrogen, go-sdk, mcp-go and the floor, once it
+// has seen that their answers agree.
+func contenders(t testing.TB, version string) []*caller {
+	ours := loggedIn(t, newNitrogen(t, shop(listed, listed)), version)
+	var list struct{ Result json.RawMessage }
+	ours.list()()
+	mt.Must(t, json.Unmarshal(ours.reply.Bytes(), &list))
+	all := []*caller{ours, connect(t, newGoSDK(listed, version), version), connect(t, newMCPGo(listed), version), connect(t, newFloor(list.Result), version)}
+	for i, c := range all {
+		mt.Equal(t, "list", answer(t, c, c.list()), answer(t, ours, ours.list()))
+		mt.Equal(t, "call", answer(t, c, c.call(toolName(7), order(true))), `{[] {ann 7.5} [{{"customer":"ann","total":7.5}}]}`)
+		if i < 3 {
+			bad := order(true)
+			delete(bad, "price")
+			c.reply.Reset()
+			c.handler.ServeHTTP(&c.reply, c.request("tools/call", mt.Args{"name": toolName(7), "arguments": bad})())
+			mt.Contains(t, c.reply.String(), `"isError":true`, "price")
+		}
+	}
+	mt.Equal(t, "tools listed", strings.Count(answer(t, ours, ours.list()), description), listed)
+	return all
+}
+
+// answer is what all must agree on. Schemas may differ in their spelling of types and bounds.
+func answer(t testing.TB, c *caller, send func()) string {
+	type schema struct {
+		Properties map[string]struct{ Description string }
+		Required   []string
+	}
+	var reply struct {
+		Result struct {
+			Tools []struct {
+				Name, Description         string
+				InputSchema, OutputSchema schema
+			}
+			StructuredContent Receipt
+			Content           []struct{ Text string }
+		}
+	}
+	send()
+	mt.Must(t, json.Unmarshal(c.reply.Bytes(), &reply))
+	return fmt.Sprint(reply.Result)
+}
+
+func TestAnswersAgree(t *testing.T) {
+	for _, version := range eras {
+		contenders(t, version)
+	}
+}
+
+func againstPeers(b *testing.B, work func(*caller) func()) {
+	for _, version := range eras {
+		b.Run(version, func(b *testing.B) {
+			all := contenders(b, version)
+			times := race(work(all[0]), work(all[1]), work(all[2]), work(all[3]))
+			report(b, times, "nitrogen", "go-sdk", "mcp-go", "floor")
+			b.ReportMetric(ratio(min(times[1], times[2]), times[0]), "x-faster-peer")
+		})
+	}
+}
+
+func BenchmarkList(b *testing.B) { againstPeers(b, (*caller).list) }
+
+func BenchmarkCall(b *testing.B) {
+	againstPeers(b, func(c *caller) func() { return c.call(toolName(7), order(true)) })
+}
+
+func BenchmarkListOf1000(b *testing.B) {
+	for _, version := range eras {
+		b.Run(version, func(b *testing.B) {
+			few, many := loggedIn(b, newNitrogen(b, shop(listed, listed)), version), loggedIn(b, newNitrogen(b, shop(1000, listed)), version)
+			mt.Equal(b, "list", answer(b, many, many.list()), answer(b, few, few.list()))
+			times := race(few.list(), many.list())
+			report(b, times, "of-50", "of-1000")
+			b.ReportMetric(ratio(times[1], times[0]), "x-cost")
+		})
+	}
+}
+
+// toggler returns a session's plain call, and a call that changes its list each time.
+func toggler(b *testing.B, version string) (plain, change func()) {
+	c := loggedIn(b, newNitrogen(b, shop(listed, listed, ToolOrder, ToolToggle)), version)
+	turns, n := []func(){c.call("toggle", order(false)), c.call("toggle", order(true))}, 0
+	change = func() { turns[n%2](); n++ }
+	for _, want := range []bool{false, true} {
+		change()
+		c.list()()
+		mt.Equal(b, "listed", strings.Contains(c.reply.String(), `"name":"order"`), want)
+	}
+	return c.call(toolName(7), order(true)), change
+}
+
+func BenchmarkChange(b *testing.B) {
+	for _, version := range eras {
+		b.Run(version, func(b *testing.B) {
+			times := race(toggler(b, version))
+			report(b, times, "plain", "change")
+			b.ReportMetric(ratio(times[1], times[0]), "x-cost")
+		})
+	}
+}
+
+func BenchmarkStartUp(b *testing.B) {
+	const tools = 1000
+	times := race(func() { newNitrogen(b, shop(tools, tools)).Handler() }, func() { newGoSDK(tools, mt.Modern) }, func() { newMCPGo(tools) })
+	report(b, times, "nitrogen", "go-sdk", "mcp-go")
+	b.ReportMetric(ratio(min(times[1], times[2]), times[0]), "x-faster-peer")
+}
+
+// These are for -cpuprofile and -benchmem; make bench skips them.
+func BenchmarkProfile(b *testing.B) {
+	for _, version := range eras {
+		plain, change := toggler(b, version)
+		for name, work := range map[string]func(){"call": plain, "change": change, "list": loggedIn(b, newNitrogen(b, shop(1000, listed)), version).list()} {
+			b.Run(name+"/"+version, func(b *testing.B) {
+				for b.Loop() {
+					work()
+				}
+			})
+		}
+	}
+}
