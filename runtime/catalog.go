@@ -44,8 +44,8 @@ type catalog struct {
 	starting nameSet
 	// present are the lists that the server has.
 	present lists
-	// builtin holds the definitions that an Inline server adds to its list.
-	builtin [][]byte
+	// builtin holds what an Inline server adds to its list.
+	builtin []*tool
 }
 
 func newCatalog(cfg *config) (*catalog, error) {

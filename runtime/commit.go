@@ -76,18 +76,19 @@ func (c *call) write(ctx context.Context, changes []change, last bool) error {
 		changed lists
 		after   facts
 	)
+	affected := catalog.affected(changes)
 	stored, err := c.server.update(ctx, r.key, c.seen, func(current *state) (*state, events, error) {
 		applied, dropped = changes, c.dropped
 		if why := current.overtaken(c.seen, c.tool); why != "" {
 			dropped = cmp.Or(dropped, why+" while it was running")
 		}
-		next := r.advance(current, changes)
+		next := r.advance(current, changes, affected)
 		if !next.valuesFit() {
 			dropped = cmp.Or(dropped, errValuesTooLarge.Error())
 		}
 		if dropped != "" {
 			applied = removals(changes)
-			next = r.advance(current, applied)
+			next = r.advance(current, applied, affected)
 		}
 
 		before := r.facts
@@ -95,7 +96,7 @@ func (c *call) write(ctx context.Context, changes []change, last bool) error {
 			after = c.server.factsAt(ctx, r, next)
 		}
 		after.state = next
-		if changed = c.changed | catalog.differ(before, after); !last {
+		if changed = c.changed | catalog.differ(affected, before, after); !last {
 			return next, c.announce(current, next, 0), nil
 		}
 		return next, c.announce(current, next, changed), nil
@@ -115,12 +116,12 @@ func (c *call) write(ctx context.Context, changes []change, last bool) error {
 
 // advance is state.advance, except that if a named session has ended, the
 // changes go to the one that follows it.
-func (r *request) advance(current *state, changes []change) *state {
+func (r *request) advance(current *state, changes []change, affected []*tool) *state {
 	if !current.exists() && r.named && len(changes) > 0 {
 		current = current.clone()
 		current.session = newSessionRecord()
 	}
-	return current.advance(changes, r.catalog.tools)
+	return current.advance(changes, affected)
 }
 
 // announce returns the events of a write.

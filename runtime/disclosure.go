@@ -72,7 +72,7 @@ func (c *catalog) encodeBuiltins() (err error) {
 	}} {
 		t := newTool(spec)
 		err = errors.Join(err, t.encode(c.handles))
-		c.builtin = append(c.builtin, t.definition)
+		c.builtin = append(c.builtin, t)
 	}
 	return err
 }
@@ -99,8 +99,7 @@ func (c *catalog) unwrap(in *invocation) {
 
 // listVisible is list_tools.
 func (r *request) listVisible() *mcp.CallToolResult {
-	data := slices.Concat([]byte(`{"tools":`), array(definitionsOf(r.catalog.byKind[kindTool], r.visible)), []byte("}"))
-	return structured(data)
+	return structured(fmt.Appendf(nil, `{"tools":%s}`, slices.Concat(definitions(r.catalog.byKind[kindTool], r.visible)...)))
 }
 
 // tooEarly tells the caller of a listed tool what stands in its way.
@@ -196,7 +195,7 @@ func (c *catalog) annotate(result *mcp.CallToolResult, n notes) {
 	}
 	if len(n.Tools) > 0 {
 		came, went := []string{}, []string{}
-		definitions := definitionsOf(c.byKind[kindTool], func(t *tool) bool {
+		added := definitions(c.byKind[kindTool], func(t *tool) bool {
 			visible, changed := n.Tools[t.Name]
 			if visible {
 				came = append(came, t.listedName())
@@ -213,7 +212,7 @@ func (c *catalog) annotate(result *mcp.CallToolResult, n notes) {
 			text += "Now available: " + strings.Join(came, ", ") + "."
 		}
 		if len(came) > 0 && c.disclosure == Inline {
-			text += " Call them with " + callTool + ".\n" + string(array(definitions))
+			text += " Call them with " + callTool + ".\n" + string(slices.Concat(added...))
 		}
 		after = append(after, mcp.NewTextContent(strings.TrimSpace(text)))
 		result.EnsureResultMeta().SetMetaField("nitrogen/tools", map[string][]string{"added": came, "removed": went})

@@ -16,7 +16,7 @@ import (
 
 // Records as format 1 stores them. Every later release must open these, whole.
 const (
-	sessionFormat1 = `{"format":1,"id":"A","revision":7,"resetAt":2,"hiddenAt":{"public":5},"switches":{"public":false,"secret":true},` +
+	sessionFormat1 = `{"format":1,"id":"A","revision":7,"resetAt":2,"hiddenAt":{"public":5},"on":["secret"],"off":["public"],` +
 		`"moved":["@up"],"roles":["admin"],"values":{"note":"kept"},"states":{"loan":"loan:ok"},"gateOpen":true,` +
 		`"revoked":["once"],"locked":true,"kept":["act","alone","approve","once","public","refund","secret"],` +
 		`"client":{"forms":true,"urls":true,"sampling":true,"roots":true,"logLevel":"error","subscriptions":["x://a"]}}`

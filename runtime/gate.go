@@ -21,7 +21,7 @@ func (c *catalog) linkGates() error {
 	switch {
 	case len(c.gates) > 1 && slices.ContainsFunc(c.gates, func(t *tool) bool { return t.Intercept != nil }):
 		return errors.New("a briefing opens the gate for any call, so it cannot stand beside another gate; keep one")
-	case !slices.ContainsFunc(c.gates, new(state).offers):
+	case !slices.ContainsFunc(c.gates, noState.offers):
 		return errors.New("no gate tool starts visible, so no session could begin")
 	}
 	return nil

@@ -95,14 +95,22 @@ func (w *httpReply) write(isMessage bool, pieces ...[]byte) error {
 	} else if isMessage {
 		pieces = append(pieces, []byte("\n"))
 	}
-	_ = w.control.SetWriteDeadline(time.Now().Add(transferTimeout))
+	// One write, since net/http would send a list in many small packets.
+	buffer := buffers.Get().(*bytes.Buffer)
 	for _, piece := range pieces {
-		if _, err := w.w.Write(piece); err != nil {
-			return err
-		}
+		buffer.Write(piece)
 	}
-	return nil
+	_ = w.control.SetWriteDeadline(time.Now().Add(transferTimeout))
+	_, err := buffer.WriteTo(w.w)
+	if buffer.Reset(); buffer.Cap() <= maxPooledBytes {
+		buffers.Put(buffer)
+	}
+	return err
 }
+
+const maxPooledBytes = 1 << 20
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (w *httpReply) Flush() { _ = w.flush() } // the next write reports the error
 
@@ -137,9 +145,14 @@ func (w *httpReply) fail(f *failure) {
 		http.Error(w, f.message, f.status)
 		return
 	}
+	w.failure = f
+	w.answer(f.response(w.ID))
+}
+
+func (w *httpReply) answer(reply mcp.JSONRPCMessage) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(f.status)
-	_ = w.write(true, encodeMessage(f.response(w.ID))) // a client that has gone needs no answer
+	w.WriteHeader(http.StatusOK)
+	_ = w.write(true, w.amend(encodeMessage(reply))...) // a client that has gone needs no answer
 }
 
 func (w *httpReply) gone() <-chan struct{} { return w.connection.Done() }

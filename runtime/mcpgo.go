@@ -1,6 +1,6 @@
 package runtime
 
-// All adaptation to mcp-go is in this file and envelope.go.
+// All adaptation to mcp-go is in this file and mcpgo_exchange.go.
 //
 // mcp-go parses, validates and dispatches every message, but knows neither our
 // tools nor our sessions. It has one tool, one prompt and one resource, to which
@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -63,7 +62,7 @@ func newProtocol(s *Server, name, version string) (*protocol, error) {
 	return &protocol{core, server.NewStreamableHTTPServer(core, server.WithStateLess(true), server.WithStreamableHTTPLogger(s.log),
 		server.WithHTTPContextFunc(func(ctx context.Context, _ *http.Request) context.Context {
 			if x := exchangeFrom(ctx); x.Method == mcp.MethodSetLogLevel {
-				return core.WithContext(ctx, &lineSession{}) // mcp-go's own would keep the level for ever
+				return core.WithContext(ctx, &session{}) // mcp-go's own would keep the level for ever
 			}
 			return ctx
 		}))}, checkMCPOptions(s.mcpOptions)
@@ -131,6 +130,9 @@ func (s *Server) hookCalls(hooks *server.Hooks, core *server.MCPServer, present 
 	core.AddTool(mcp.NewToolWithRawSchema(dispatcher, "", json.RawMessage(noArguments)),
 		func(ctx context.Context, message mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			o, err := s.dispatch(ctx, message.Params.Meta, message.Params.MultiRoundTripParams)
+			if err == nil && !s.mcpSeesCalls {
+				exchangeFrom(ctx).lift(o.result)
+			}
 			return o.result, err
 		})
 
@@ -171,6 +173,7 @@ func (s *Server) hookCalls(hooks *server.Hooks, core *server.MCPServer, present 
 func (s *Server) dispatch(ctx context.Context, meta *mcp.Meta, round mcp.MultiRoundTripParams) (outcome, error) {
 	x := exchangeFrom(ctx)
 	in, r := x.call, *x.request
+	x.dispatched = true
 	in.meta, in.MultiRoundTripParams, in.client, x.prepaid = meta, round, r.profile(), nil
 	if info := server.RequestProtocolInfoFromContext(ctx); info.Modern {
 		in.client = newProfile(info.ClientCapabilities, info.LogLevel)
@@ -190,7 +193,9 @@ var mcpSettings = []string{
 }
 
 func checkMCPOptions(options []server.ServerOption) (errs error) {
-	empty := func(v reflect.Value) bool { return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0 }
+	empty := func(v reflect.Value) bool {
+		return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
+	}
 	for i, option := range options {
 		plain, set := reflect.ValueOf(server.NewMCPServer("", "")).Elem(), reflect.ValueOf(server.NewMCPServer("", "", option)).Elem()
 		for field, value := range set.Fields() {
@@ -204,51 +209,3 @@ func checkMCPOptions(options []server.ServerOption) (errs error) {
 	}
 	return errs
 }
-
-// post has mcp-go answer an HTTP POST.
-func (p *protocol) post(ctx context.Context, w *httpReply, r *http.Request) {
-	// mcp-go scopes request ids and their cancellation by this header.
-	header := maps.Clone(r.Header)
-	header.Set(server.HeaderKeySessionID, w.protocolKey.Session)
-	ctx = context.WithValue(ctx, exchangeKey{}, w.exchange)
-	p.http.Handle(w, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: header, Body: w.message, Context: ctx})
-}
-
-// handle has mcp-go answer a message from a byte stream, and returns the encoded
-// reply, if any. Notifications that mcp-go sends meanwhile go to notify, in order.
-func (p *protocol) handle(ctx context.Context, x *exchange, connection string, notify func(mcp.JSONRPCMessage)) []byte {
-	session := &lineSession{id: connection, notifications: make(chan mcp.JSONRPCNotification, 16)}
-	ctx = p.mcp.WithContext(context.WithValue(ctx, exchangeKey{}, x), session)
-	replied := make(chan mcp.JSONRPCMessage)
-	go func() { replied <- p.mcp.HandleMessage(ctx, x.message) }()
-	for {
-		select {
-		case notification := <-session.notifications:
-			notify(notification)
-		case reply := <-replied:
-			for len(session.notifications) > 0 {
-				notify(<-session.notifications)
-			}
-			if reply == nil {
-				return nil
-			}
-			return slices.Concat(x.amend(encodeMessage(reply))...)
-		}
-	}
-}
-
-// lineSession is mcp-go's view of one request on a byte stream. Its own stdio
-// server is not used: it reads lines of any length, cancels running calls at
-// end of input, and can send a notification after the reply it belongs to.
-type lineSession struct {
-	id            string
-	notifications chan mcp.JSONRPCNotification
-}
-
-func (*lineSession) Initialize()                   {}
-func (*lineSession) Initialized() bool             { return true }
-func (*lineSession) SetLogLevel(mcp.LoggingLevel)  {}
-func (*lineSession) GetLogLevel() mcp.LoggingLevel { return mcp.LoggingLevelError }
-func (l *lineSession) SessionID() string           { return l.id }
-
-func (l *lineSession) NotificationChannel() chan<- mcp.JSONRPCNotification { return l.notifications }

@@ -68,7 +68,15 @@ func tagged(n mcp.JSONRPCNotification, subscription mcp.RequestId) mcp.JSONRPCNo
 func sendListChanged(to sender, changed lists, subscription mcp.RequestId) (err error) {
 	for _, k := range kinds[:kindTemplate] {
 		if changed&k.list != 0 {
-			err = errors.Join(err, to.send(tagged(notification("notifications/"+k.member+"/list_changed", nil), subscription)))
+			method := "notifications/" + k.member + "/list_changed"
+			var message mcp.JSONRPCMessage = struct {
+				JSONRPC string `json:"jsonrpc"`
+				Method  string `json:"method"`
+			}{mcp.JSONRPC_VERSION, method}
+			if !subscription.IsNil() {
+				message = tagged(notification(method, nil), subscription)
+			}
+			err = errors.Join(err, to.send(message))
 		}
 	}
 	return err

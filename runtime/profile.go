@@ -55,7 +55,7 @@ func (s *Server) remember(ctx context.Context, r *request, edit func(*profile) *
 	if r.protocolKey.Session == "" {
 		return newFailure(http.StatusOK, mcp.INVALID_REQUEST, failMissingSession.message)
 	}
-	_, err := s.update(ctx, r.protocolKey, cmp.Or(r.protocolState, new(state)), func(current *state) (*state, events, error) {
+	_, err := s.update(ctx, r.protocolKey, cmp.Or(r.protocolState, noState), func(current *state) (*state, events, error) {
 		next, told := current.clone(), events{{Key: r.protocolKey, Reread: true}}
 		if r.protocolState == nil {
 			next.session, told = newSessionRecord(), nil

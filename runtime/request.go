@@ -150,11 +150,11 @@ func (s *Server) read(ctx context.Context, r *request, ttl time.Duration) error 
 	if r.protocolKey.Session != "" && found[len(found)-1].Session == nil {
 		return ErrNoSuchSession
 	}
-	server, errServer := decodeState(found[0])
-	current, err := decodeState(found[1])
+	server, errServer := s.states.decode(everyoneKey, found[0])
+	current, err := s.states.decode(r.key, found[1])
 	var errProtocol error
 	if r.protocolState = current; len(found) > 2 {
-		r.protocolState, errProtocol = decodeState(found[2])
+		r.protocolState, errProtocol = s.states.decode(r.protocolKey, found[2])
 	}
 	if err := errors.Join(errServer, err, errProtocol); err != nil {
 		return err

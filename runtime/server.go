@@ -21,6 +21,7 @@ type Server struct {
 	protocol      *protocol
 	streams       *hub
 	contended     keyLocks
+	states        stateCache
 	renewing      sync.Mutex
 
 	mu       sync.RWMutex

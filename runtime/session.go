@@ -68,6 +68,9 @@ func (s *Server) update(ctx context.Context, key Key, known *state, edit func(cu
 			return next, s.publish(ctx, e...)
 		}
 		stored, swapped, err := s.swap(ctx, key, current, next, e)
+		if swapped {
+			s.states.keep(key, next)
+		}
 		if swapped || err != nil {
 			return next, err
 		}

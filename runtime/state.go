@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 )
 
 // recordFormat is the version of the stored records. Any new field needs a new
@@ -22,6 +23,8 @@ type state struct {
 	session sessionRecord
 	caller  callerRecord
 	stored  Records
+	// offered remembers the answer of [catalog.offered].
+	offered atomic.Pointer[offer]
 }
 
 type sessionRecord struct {
@@ -36,8 +39,11 @@ type sessionRecord struct {
 	ResetAt  uint64              `json:"resetAt,omitempty"`
 	HiddenAt map[ToolName]uint64 `json:"hiddenAt,omitempty"`
 
-	// Switches holds the switches that were moved since the last reset.
-	Switches map[ToolName]bool `json:"switches,omitempty"`
+	// Switches holds the switches that were moved since the last reset. They are
+	// stored as On and Off, which are set only while encoding and decoding.
+	Switches map[ToolName]bool `json:"-"`
+	On       []ToolName        `json:"on,omitempty"`
+	Off      []ToolName        `json:"off,omitempty"`
 	// Moved lists the switches of transient tools and of their groups, oldest move first.
 	Moved  []ToolName                 `json:"moved,omitempty"`
 	Roles  set[string]                `json:"roles,omitempty"`
@@ -105,7 +111,7 @@ func newSessionRecord() sessionRecord {
 func (s *state) exists() bool { return s.session.ID != "" }
 
 func (s *state) clone() *state {
-	c := *s
+	c := &state{session: s.session, caller: s.caller, stored: s.stored}
 	c.session.HiddenAt = maps.Clone(s.session.HiddenAt)
 	c.session.Switches = maps.Clone(s.session.Switches)
 	c.session.Moved = slices.Clone(s.session.Moved)
@@ -115,14 +121,25 @@ func (s *state) clone() *state {
 	c.session.Revoked = maps.Clone(s.session.Revoked)
 	c.session.Kept = maps.Clone(s.session.Kept)
 	c.caller.Revoked = maps.Clone(s.caller.Revoked)
-	return &c
+	return c
 }
 
 // encode brings s.stored up to date with the records.
 func (s *state) encode() (err error) {
 	s.stored = Records{}
 	if s.exists() {
-		if s.stored.Session, err = json.Marshal(&s.session); err != nil {
+		record := s.session
+		record.On = make([]ToolName, 0, len(record.Switches))
+		for name, on := range record.Switches {
+			if on {
+				record.On = append(record.On, name)
+			} else {
+				record.Off = append(record.Off, name)
+			}
+		}
+		slices.Sort(record.On)
+		slices.Sort(record.Off)
+		if s.stored.Session, err = json.Marshal(&record); err != nil {
 			return err
 		}
 	}
@@ -145,6 +162,12 @@ func decodeState(stored Records) (*state, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
 	}
+	record := &s.session
+	record.Switches = make(map[ToolName]bool, len(record.On)+len(record.Off))
+	for i, name := range slices.Concat(record.On, record.Off) {
+		record.Switches[name] = i < len(record.On)
+	}
+	record.On, record.Off = nil, nil
 	return s, nil
 }
 

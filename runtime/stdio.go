@@ -156,7 +156,7 @@ func (c *connection) dispatch(message []byte) {
 		return
 	case x.ID.IsNil():
 		// Without an id that we can read, mcp-go dispatches no request.
-		c.write(c.server.protocol.handle(c.callCtx, x, c.key.Session, c.reply))
+		c.write(x.encode(c.server.protocol.handle(c.callCtx, x, c.key.Session, c.reply)))
 		return
 	}
 
@@ -248,7 +248,7 @@ func (c *connection) serve(ctx context.Context, x *exchange) []byte {
 	if x.modern && x.listens() {
 		return c.listen(ctx, x)
 	}
-	return s.protocol.handle(ctx, x, c.key.Session, c.reply)
+	return x.encode(s.protocol.handle(ctx, x, c.key.Session, c.reply))
 }
 
 // watch starts, once, the stream for changes that are made elsewhere.
@@ -270,12 +270,13 @@ func (c *connection) watch(ctx context.Context, x *exchange) *failure {
 	return nil
 }
 
-func (c *connection) listen(ctx context.Context, x *exchange) (reply []byte) {
+func (c *connection) listen(ctx context.Context, x *exchange) []byte {
 	st, f := c.server.openStream(ctx, x)
 	if f != nil {
 		return encodeMessage(f.response(x.ID))
 	}
 	defer st.close()
+	var reply mcp.JSONRPCMessage
 	acknowledged := make(chan struct{})
 	acknowledge := sync.OnceFunc(func() { close(acknowledged) })
 	st.accompany(ctx, acknowledged, c, func(ctx context.Context) {
@@ -284,7 +285,7 @@ func (c *connection) listen(ctx context.Context, x *exchange) (reply []byte) {
 			acknowledge()
 		})
 	})
-	return reply
+	return x.encode(reply)
 }
 
 func (c *connection) gone() <-chan struct{} { return c.closed }

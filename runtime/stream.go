@@ -190,7 +190,7 @@ func (st *stream) couldSee(ctx context.Context, e *event) (changed lists) {
 
 // redefined returns the tool list if a change of catalog alters the client's.
 func (st *stream) redefined(ctx context.Context, e *event) lists {
-	if r := &st.request; st.reread(ctx) && bytes.Equal(e.was.list(r.facts, kindTool), e.now.list(r.facts, kindTool)) {
+	if r := &st.request; st.reread(ctx) && slices.EqualFunc(e.was.list(r.facts, kindTool), e.now.list(r.facts, kindTool), bytes.Equal) {
 		return 0
 	}
 	return toolList

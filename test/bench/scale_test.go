@@ -87,7 +87,7 @@ func TestFiveThousandStreams(t *testing.T) {
 			callers[7].call("login", nil)()
 			synctest.Wait()
 			mt.Equal(t, "notifications to its own stream", listeners[7].own, 1)
-			mt.Equal(t, "pieces of one event written in all", writes.Load() <= 3, true)
+			mt.Equal(t, "events on all streams", writes.Load(), 1)
 			mt.Equal(t, "reads: the call's own, and one under its claim", store.loads.Load()-loads, 2)
 			closeAll()
 			open.Wait()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -16,71 +17,113 @@ const (
 	maxNumber = 400
 )
 
-// parse reads valid JSON, found at path, into the tree that the validator takes.
-// It reports false for input past a limit or with a repeated name.
+// parse reads JSON, found at path, into the tree that the validator takes. It
+// reports false for input past a limit or with a repeated name, neither of which
+// encoding/json would tell of.
 func (b *binder) parse(data []byte, at path) (any, bool) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return b.parseValue(decoder, at)
+	if !json.Valid(data) {
+		return b.refuse(at, fmt.Sprintf("is not valid JSON, or is nested more than %d levels deep", maxDepth))
+	}
+	return b.parseValue(&reader{data}, at)
 }
 
-func (b *binder) parseValue(decoder *json.Decoder, at path) (any, bool) {
+// reader holds what is left of valid JSON, so it has no syntax to check.
+type reader struct{ rest []byte }
+
+// peek returns the first byte of the next token.
+func (r *reader) peek() byte {
+	for {
+		switch next := r.rest[0]; next {
+		case ' ', '\t', '\r', '\n', ',', ':':
+			r.rest = r.rest[1:]
+		default:
+			return next
+		}
+	}
+}
+
+func (r *reader) take(n int) []byte {
+	token := r.rest[:n]
+	r.rest = r.rest[n:]
+	return token
+}
+
+func (r *reader) text() string {
+	end, plain := 1, true
+	for ; r.rest[end] != '"'; end++ {
+		if r.rest[end] == '\\' {
+			end, plain = end+1, false
+		}
+	}
+	token := r.take(end + 1)
+	if plain && utf8.Valid(token) {
+		return string(token[1:end])
+	}
+	// The handler's decoder decides what the rest means.
+	decoded := new(string)
+	_ = json.Unmarshal(token, decoded) // it is valid
+	return *decoded
+}
+
+func (b *binder) parseValue(r *reader, at path) (any, bool) {
 	if b.values++; b.values > maxValues {
 		return b.refuse(nil, fmt.Sprintf("holds more than %d values", maxValues))
 	}
-	token, err := decoder.Token()
-	if err != nil {
-		return b.refuse(at, "is not valid JSON")
-	}
-	switch token := token.(type) {
-	case json.Number:
-		if !numberFits(token) {
-			return b.refuse(at, fmt.Sprintf("is a number with more than %d digits", maxNumber))
-		}
-	case json.Delim:
+	switch first := r.peek(); first {
+	case '"':
+		return r.text(), true
+	case '[', '{':
 		if len(at) >= maxDepth {
 			return b.refuse(at[:1], fmt.Sprintf("is nested more than %d levels deep", maxDepth))
 		}
-		parseContents := b.parseObject
-		if token == '[' {
-			parseContents = b.parseArray
+		if r.take(1); first == '[' {
+			return b.parseArray(r, at)
 		}
-		value, ok := parseContents(decoder, at)
-		if ok {
-			_, _ = decoder.Token() // the closing bracket
-		}
-		return value, ok
+		return b.parseObject(r, at)
 	}
-	return token, true
+	end := bytes.IndexAny(r.rest, ",]} \t\r\n")
+	if end < 0 {
+		end = len(r.rest)
+	}
+	switch token := r.take(end); token[0] {
+	case 't', 'f':
+		return token[0] == 't', true
+	case 'n':
+		return nil, true
+	default:
+		if number := json.Number(token); numberFits(number) {
+			return number, true
+		}
+	}
+	return b.refuse(at, fmt.Sprintf("is a number with more than %d digits", maxNumber))
 }
 
-func (b *binder) parseArray(decoder *json.Decoder, at path) (any, bool) {
+func (b *binder) parseArray(r *reader, at path) (any, bool) {
 	items := []any{}
-	for decoder.More() {
-		item, ok := b.parseValue(decoder, at.item(len(items)))
+	for r.peek() != ']' {
+		item, ok := b.parseValue(r, at.item(len(items)))
 		if !ok {
 			return nil, false
 		}
 		items = append(items, item)
 	}
+	r.take(1)
 	return items, true
 }
 
-func (b *binder) parseObject(decoder *json.Decoder, at path) (any, bool) {
+func (b *binder) parseObject(r *reader, at path) (any, bool) {
 	members := map[string]any{}
-	for decoder.More() {
-		token, _ := decoder.Token()
-		name, ok := token.(string)
-		if !ok {
-			return b.refuse(at, "is not valid JSON")
-		}
+	for r.peek() != '}' {
+		name := r.text()
 		if _, repeated := members[name]; repeated {
 			return b.refuse(at.member(name), "is given more than once")
 		}
-		if members[name], ok = b.parseValue(decoder, at.member(name)); !ok {
+		var ok bool
+		if members[name], ok = b.parseValue(r, at.member(name)); !ok {
 			return nil, false
 		}
 	}
+	r.take(1)
 	return members, true
 }
 

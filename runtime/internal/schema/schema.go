@@ -62,11 +62,12 @@ func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 		arguments = []byte("{}")
 	}
 	b := binder{foreign: s.foreign}
-	tree, ok := b.parse(arguments, nil)
+	root := make(path, 0, 4) // room for most paths, which then share it
+	tree, ok := b.parse(arguments, root)
 	if !ok {
 		return nil, b.problems
 	}
-	tree = b.adjust(tree, compiled, nil)
+	tree = b.adjust(tree, compiled, root)
 	b.validate(tree, compiled)
 	if len(b.problems) > 0 {
 		return nil, b.problems
@@ -97,9 +98,12 @@ func (s *Schema) Check(result []byte) error {
 	if err != nil {
 		return err
 	}
-	tree, err := jsonschema.UnmarshalJSON(bytes.NewReader(result))
-	if err != nil {
-		return err
+	tree, ok := new(binder).parse(result, nil)
+	if !ok {
+		// The limits on arguments do not hold for results.
+		if tree, err = jsonschema.UnmarshalJSON(bytes.NewReader(result)); err != nil {
+			return err
+		}
 	}
 	var b binder
 	if b.validate(tree, compiled); len(b.problems) > 0 {
