@@ -98,6 +98,14 @@ func (j *job) readServers(ctx context.Context) error {
 		return err
 	}
 	all := j.packages
+	// To name a program is to name all of it, so that no assertion in it goes unchecked.
+	for _, l := range linkages {
+		if slices.Contains(given, l.Main) {
+			for _, pkg := range l.Own {
+				given = append(given, pkg.PkgPath)
+			}
+		}
+	}
 	j.packages = slices.DeleteFunc(slices.Clone(all), func(pkg *model.Package) bool { return !slices.Contains(given, pkg.Path) })
 
 	code := effects.Read(j.program, all)

@@ -94,6 +94,12 @@ func run(ctx context.Context, cfg Config, read func(*job, context.Context) error
 	if err = read(j, ctx); err == nil && !j.problems.Failed() {
 		err = work(j)
 	}
+	if err != nil {
+		// go/packages puts this in front of the go command's own words.
+		if _, own, found := strings.Cut(err.Error(), "err: exit status 1: stderr: "); found {
+			err = errors.New(strings.TrimSpace(own))
+		}
+	}
 	if err = errors.Join(err, j.problems.Print(j.Stderr, j.Dir)); err == nil && j.problems.Failed() {
 		return ErrReported
 	}

@@ -107,6 +107,13 @@ func (c *call) openQuestions() mcp.InputRequests {
 	return c.dialogue.open
 }
 
+// dropQuestions makes a failure end the call, though the handler had asked.
+func (c *call) dropQuestions() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dialogue.open = nil
+}
+
 func (c *call) asking() bool { return len(c.openQuestions()) > 0 }
 
 // questions returns the outcome of a round that asks. own is the state of a

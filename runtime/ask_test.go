@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -202,5 +204,50 @@ func TestPromptsAndResourcesCanAsk(t *testing.T) {
 		resource, err := c.ReadResource(t.Context(), mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: "x://r"}})
 		mt.Must(t, errors.Join(errPrompt, err))
 		mt.Equal(t, "answers", strings.Count(fmt.Sprint(prompt.Messages, resource.Contents), "limit 7"), 2)
+	})
+}
+
+func TestRoundThatAsksKeepsTheHandleItMinted(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.way = way{version: mt.Modern}
+		c := r.start(handles...).connect(mt.Answering(func(string) any { return mt.Args{"limit": 1} }))
+		asking := func(first func(execution)) mt.Args {
+			var once sync.Once
+			return r.Run(func(ctx execution) error { once.Do(func() { first(ctx) }); return asks(new([]int64), "?")(ctx) })
+		}
+		locked := c.WantError("unlock", asking(func(ctx execution) { ctx.Lockdown() }), "revoked").Handle()
+		c.WantError("secret", withHandle(locked, nil), "revoked")
+		handle := withHandle(c.Call("unlock", asking(revoke("once"))).Handle(), nil)
+		c.Call("secret", handle)
+		c.WantError("once", handle, "revoked")
+		c.Call("secret", withHandle(c.Call("unlock", asking(func(execution) {})).Handle(), nil))
+	})
+}
+
+func TestBriefingAndNotificationOutlastARoundThatAsks(t *testing.T) {
+	eachWayUnstarted(t, func(t *testing.T, r *rig) {
+		gate := wiring.Tool{Name: "enter", Gate: true, Intercept: func(context.Context, runtime.ToolName, json.RawMessage) string { return "RULES" }}
+		r.serve(r.Controller(append([]wiring.Tool{gate}, standardTools...)...))
+		c := r.connect(mt.Answering(func(string) any { return mt.Args{"limit": 1} }))
+		mt.Contains(t, c.Call("unlock", r.Run(asks(new([]int64), "?"))).Text, "RULES\ndone")
+		requests := map[bool]int{true: 2, false: 1}[c.ProtocolVersion() == mt.Modern]
+		r.wantChanges(c, requests)
+
+		c = r.connect(mt.Answering(func(string) any { return mt.Args{"limit": 1} }))
+		c.WantError("unlock", r.Run(func(ctx execution) error { ctx.DisableTools("unlock"); return asks(new([]int64), "?")(ctx) }), "RULES\nTool 'unlock' is not enabled")
+		r.wantChanges(c, 1)
+	})
+}
+
+func TestFailureAfterAskingEndsTheCall(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		c := r.start(runtime.WithMiddleware(func(ctx context.Context, call runtime.Call, next next) error {
+			if err := next(ctx); call.Tool != "public" {
+				return err
+			}
+			return errBoom
+		})).connect(mt.Answering(func(string) any { t.Error("the person was asked"); return nil }))
+		c.WantError("public", r.Run(asks(new([]int64), "?")), "boom")
+		c.WantError("act", r.Run(func(ctx execution) error { panic(asks(new([]int64), "?")(ctx)) }), "internal error")
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
@@ -44,6 +45,8 @@ type call struct {
 	overdue chan struct{}
 	// origin are the facts before the call changed anything.
 	origin facts
+	// intercepted says that the call has opened the gate.
+	intercepted bool
 
 	mu sync.Mutex
 	// changes wait for the commit, in the order made.
@@ -56,7 +59,9 @@ type call struct {
 	// dropped says why the call's grants cannot be stored, once that is known.
 	dropped string
 	// changed are the lists that a write changed, and of which no one has been told.
-	changed  lists
+	changed lists
+	// quiet keeps that so, for a later round of the same request to tell.
+	quiet    bool
 	notes    notes
 	dialogue dialogue
 	progress *float64
@@ -65,23 +70,21 @@ type call struct {
 // serve takes an invocation from the rule to the reply. Every way to reach a
 // tool, a prompt or a resource goes through it.
 func (s *Server) serve(ctx context.Context, r request, in invocation) outcome {
+	var untold lists
 	for {
 		round := r // a handler that outlives its round keeps its own copy
-		c := &call{invocation: in, server: s, request: &round, seen: r.state}
+		c := &call{invocation: in, server: s, request: &round, seen: r.state, origin: r.facts, changed: untold}
 		o := c.perform(ctx)
 		s.refund(ctx, &round)
+		untold = c.takeChanged()
 		if o.asks() && !r.modern {
 			// This client does not repeat the request with its answers, so we do.
-			answers, err := s.putQuestions(ctx, &r, o.result.InputRequests)
-			if err != nil {
-				return c.finish(outcome{result: toolError(fmt.Sprintf("%s did not finish: %v.", c.tool, err))})
+			var again bool
+			if o, again = c.collectAnswers(ctx, &r, &in, o); again {
+				continue
 			}
-			in.InputResponses, in.RequestState, r.prepaid = answers, o.result.RequestState, nil
-			if f := s.reread(ctx, &r); f != nil {
-				return c.finish(outcome{failure: f})
-			}
-			continue
 		}
+		s.announce(ctx, &r, untold)
 		return c.finish(o)
 	}
 }
@@ -90,12 +93,7 @@ func (s *Server) serve(ctx context.Context, r request, in invocation) outcome {
 func (c *call) perform(ctx context.Context) outcome {
 	o, ok := c.admit(ctx)
 	if ok {
-		o, ok = c.run(ctx)
-	}
-	if !ok && c.origin.state != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return c.store(ctx, o, nil) // the gate has opened, though the handler did not run
+		o = c.run(ctx)
 	}
 	if o.asks() {
 		return c.seal(ctx, o)
@@ -106,6 +104,8 @@ func (c *call) perform(ctx context.Context) outcome {
 // admit applies the rule and the rate.
 func (c *call) admit(ctx context.Context) (_ outcome, ok bool) {
 	r := c.request
+	// Opened first, so that a refusal still brings the notes of the earlier rounds.
+	badState := c.unseal(ctx)
 	switch c.tool = r.catalog.find(&c.invocation); {
 	case c.mistake != "":
 		return c.decline(ctx, "malformed call", c.mistake), false
@@ -120,14 +120,16 @@ func (c *call) admit(ctx context.Context) (_ outcome, ok bool) {
 		return o, false
 	}
 	t := c.tool
-	if c.notes.Briefing != "" && t.Destructive == wiring.Yes {
+	if c.intercepted && t.Destructive == wiring.Yes {
 		return c.decline(ctx, "briefing first", fmt.Sprintf("%s is destructive, so it was not run. Read the briefing above, and repeat the call if it still applies.", t)), false
 	}
 	if err := c.checkHeaders(); err != nil {
 		return c.reject(ctx, "header mismatch", newFailure(http.StatusBadRequest, mcp.HEADER_MISMATCH, err.Error())), false
 	}
-	if c.RequestState != "" {
-		return c.unseal(ctx) // the first round paid for the others
+	if badState != nil {
+		return c.reject(ctx, "bad request state", badState), false
+	} else if c.RequestState != "" {
+		return outcome{}, true // the first round paid for the others
 	}
 	wait, err := c.server.pay(ctx, r, t)
 	if err != nil {
@@ -140,36 +142,39 @@ func (c *call) admit(ctx context.Context) (_ outcome, ok bool) {
 }
 
 // run validates, takes the claim, checks again, runs the handler and commits.
-func (c *call) run(ctx context.Context) (_ outcome, ran bool) {
+func (c *call) run(ctx context.Context) outcome {
 	s, r, t := c.server, c.request, c.tool
 	input, err := c.bind()
 	if err != nil {
-		return c.decline(ctx, reasonInvalid, err.Error()), false
+		return c.decline(ctx, reasonInvalid, err.Error())
 	}
 	if len(t.declared)+len(t.onError) > 0 && !r.hasSession() {
-		return c.decline(ctx, "no session", fmt.Sprintf("%s was not run: %v.", t, errNoSession)), false
+		return c.decline(ctx, "no session", fmt.Sprintf("%s was not run: %v.", t, errNoSession))
 	}
 	if t.Exclusive && r.hasSession() && !r.fresh {
 		claimed, release, err := s.claim(ctx, r.key)
 		if errors.Is(err, errBusy) {
-			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished."), false
+			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished.")
 		} else if err != nil {
-			return c.storeFailed(ctx, err), false
+			return c.storeFailed(ctx, err)
 		}
 		defer c.afterHandler(release)
 		ctx = claimed
 		if f := s.reread(ctx, r); f != nil {
-			return outcome{failure: f}, false
+			return outcome{failure: f}
 		}
 	}
 	if err := c.begin(ctx); err != nil {
-		return c.storeFailed(ctx, err), false
+		return c.storeFailed(ctx, err)
 	}
 	if o, ok := c.applyRule(ctx); !ok {
-		return o, false
+		return o
+	}
+	if f := c.spendState(ctx); f != nil {
+		return c.reject(ctx, "bad request state", f)
 	}
 
-	if c.origin.state == nil {
+	if !c.intercepted {
 		c.origin = r.facts
 	}
 	if !t.readOnly() {
@@ -183,7 +188,7 @@ func (c *call) run(ctx context.Context) (_ outcome, ran bool) {
 	e := r.event(AuditCall, t.Name, o.reason)
 	e.Duration = time.Since(start)
 	s.audit(ctx, e)
-	return o, true
+	return o
 }
 
 // begin makes a named session exist before the handler runs, so that the commit
@@ -200,8 +205,6 @@ func (c *call) begin(ctx context.Context) error {
 	c.seen = r.state
 	return nil
 }
-
-func (c *call) handleLost() bool { return c.handle != "" && !c.request.exists() }
 
 func (c *call) applyRule(ctx context.Context) (_ outcome, ok bool) {
 	r := c.request
@@ -243,6 +246,7 @@ func (c *call) reject(ctx context.Context, reason string, f *failure) outcome {
 		name = wiring.ResourcePrefix // a URI holds arguments
 	}
 	c.server.audit(ctx, c.request.event(AuditRefusal, name, reason))
+	reasons.Tell(ctx, string(name), reason)
 	return outcome{failure: f, reason: reason}
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -51,6 +52,7 @@ type catalog struct {
 func newCatalog(cfg *config) (*catalog, error) {
 	c := &catalog{config: cfg, byName: map[ToolName]*tool{}, groups: map[ToolName][]ToolName{}, present: toolList}
 	var errs []error
+	var transient []Controller
 	for i, controller := range cfg.controllers {
 		if v := reflect.ValueOf(controller); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 			errs = append(errs, fmt.Errorf("controller %d (%T) is nil", i+1, controller))
@@ -60,7 +62,15 @@ func newCatalog(cfg *config) (*catalog, error) {
 		if declared.Knows != nil {
 			c.knows = append(c.knows, declared.Knows)
 		}
-		errs = append(errs, c.add(controller, declared))
+		if declared.Watch != nil {
+			transient = append(transient, controller)
+		} else {
+			errs = append(errs, c.add(controller, declared))
+		}
+	}
+	for _, controller := range transient {
+		// Another server's odd tool must not stop this one. The first renewal logs it.
+		_ = c.add(controller, controller.NitrogenController())
 	}
 	c.index()
 	errs = append(errs, c.narrow(), c.encodeBuiltins())
@@ -147,6 +157,12 @@ func (c *catalog) link(t *tool) error {
 	}
 	if len(disables) > 0 {
 		t.declared = append(t.declared, c.switching(changeDisable, disables))
+	}
+	// A group may stand for transient tools, so those must be moved after it.
+	if spared := slices.DeleteFunc(slices.Clone(t.Enables), func(name ToolName) bool {
+		return strings.HasPrefix(string(name), wiring.GroupPrefix) || !c.isTransient(name) || slices.Contains(disables, name)
+	}); len(spared) > 0 && len(disables) > 0 {
+		t.declared = append(t.declared, c.switching(changeEnable, spared))
 	}
 	t.Exclusive = t.Exclusive || slices.Contains(disables, t.Name)
 	if err := errors.Join(errEnables, errDisables); err != nil {

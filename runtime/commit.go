@@ -18,7 +18,7 @@ func (c *call) commit(ctx context.Context, o outcome) outcome {
 	}
 	changes := slices.Concat(c.tool.declared, c.changes)
 	if o.asks() {
-		changes = removals(c.changes)
+		changes, c.quiet = removals(c.changes), !c.request.modern
 	} else if !o.succeeded || c.faulted != nil {
 		changes = slices.Concat(c.tool.onError, removals(c.changes))
 	}
@@ -29,19 +29,16 @@ func (c *call) commit(ctx context.Context, o outcome) outcome {
 // has changed, and adds to the outcome whatever could not be done.
 func (c *call) store(ctx context.Context, o outcome, changes []change) outcome {
 	r, name := c.request, c.tool.Name
-	defer func() { c.returned, c.changed, r.peer = true, 0, nil }()
+	defer func() { c.returned, c.quiet, r.peer = true, false, nil }()
 	if len(changes) == 0 && c.seen == c.origin.state && (len(r.catalog.conditional) == 0 || c.tool.readOnly()) {
 		return o
 	}
 
-	if r.peer != nil && closed(r.peer.gone()) && r.local == nil {
-		r.peer = nil // its other streams get the notification instead
-	}
+	r.checkPeer()
 	err := c.write(ctx, changes, true)
-	if r.carriesNotifications() {
-		if err := sendListChanged(r.peer, c.changed, mcp.RequestId{}); err != nil {
-			c.server.log.Error("notification not sent", "error", err)
-		}
+	if err == nil && !c.quiet {
+		c.server.tellPeer(r, c.changed)
+		c.changed = 0
 	}
 	switch {
 	case err != nil && len(changes) == 0:
@@ -56,13 +53,52 @@ func (c *call) store(ctx context.Context, o outcome, changes []change) outcome {
 	return o
 }
 
-func closed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
+func (c *call) takeChanged() (changed lists) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	changed, c.changed = c.changed, 0
+	return changed
+}
+
+// announce tells of changes that no commit has: those of a call that opened the
+// gate or asked, and then did not run or could not be stored.
+func (s *Server) announce(ctx context.Context, r *request, changed lists) {
+	if changed == 0 {
+		return
 	}
+	r.checkPeer()
+	if err := s.publish(ctx, r.changeEvent(changed, r.session.ID)); err != nil {
+		s.log.Error("streams not told of a change", "error", err)
+	}
+	s.tellPeer(r, changed)
+}
+
+// checkPeer forgets an HTTP client that has gone, so that its other streams get
+// the notification instead.
+func (r *request) checkPeer() {
+	if r.peer != nil && r.local == nil {
+		select {
+		case <-r.peer.gone():
+			r.peer = nil
+		default:
+		}
+	}
+}
+
+func (s *Server) tellPeer(r *request, changed lists) {
+	if r.carriesNotifications() {
+		if err := sendListChanged(r.peer, changed, mcp.RequestId{}); err != nil {
+			s.log.Error("notification not sent", "error", err)
+		}
+	}
+}
+
+func (r *request) changeEvent(changed lists, sessionID string) event {
+	e := event{Key: r.key, Changed: changed, SessionID: sessionID}
+	if r.carriesNotifications() {
+		e.Told = r.client
+	}
+	return e
 }
 
 // write applies changes in one atomic update, leaving out the grants if the
@@ -96,10 +132,10 @@ func (c *call) write(ctx context.Context, changes []change, last bool) error {
 			after = c.server.factsAt(ctx, r, next)
 		}
 		after.state = next
-		if changed = c.changed | catalog.differ(affected, before, after); !last {
-			return next, c.announce(current, next, 0), nil
+		if changed = c.changed | catalog.differ(affected, before, after); !last || c.quiet {
+			return next, c.events(current, next, 0), nil
 		}
-		return next, c.announce(current, next, changed), nil
+		return next, c.events(current, next, changed), nil
 	})
 	if err != nil {
 		return err
@@ -124,18 +160,14 @@ func (r *request) advance(current *state, changes []change, affected []*tool) *s
 	return current.advance(changes, affected)
 }
 
-// announce returns the events of a write.
-func (c *call) announce(current, next *state, changed lists) (all events) {
+// events returns the events of a write.
+func (c *call) events(current, next *state, changed lists) (all events) {
 	r := c.request
 	if len(next.caller.Revoked) > len(current.caller.Revoked) {
 		all = append(all, event{Key: r.who.key(), Flipped: r.catalog.flipped(current, next, callerRevokes), Except: r.key})
 	}
 	if changed != 0 && r.key != (Key{}) {
-		e := event{Key: r.key, Changed: changed, SessionID: next.session.ID}
-		if r.carriesNotifications() {
-			e.Told = r.client
-		}
-		all = append(all, e)
+		all = append(all, r.changeEvent(changed, next.session.ID))
 	}
 	return all
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -54,12 +55,15 @@ func (c *call) binding() string {
 	if c.request.who != nil {
 		client = c.request.who.Client
 	}
-	session := c.seen.session
-	if c.request.fresh {
+	session, arguments := c.seen.session, ""
+	if c.kind != kindResource { // whose arguments are in its name
+		arguments = schema.Canonical(c.arguments)
+	}
+	if c.request.fresh && !c.seen.exists() {
 		key.Session, session = "", sessionRecord{}
 	}
 	return digest(key.Caller, client, key.Session, session.ID, strconv.FormatUint(session.ResetAt, 10),
-		string(c.tool.Name), c.name, schema.Canonical(c.arguments))
+		c.kind.String(), c.name, arguments)
 }
 
 // seal puts the dialogue into the result of a round that asks.
@@ -85,28 +89,28 @@ func (c *call) seal(ctx context.Context, o outcome) outcome {
 	if err != nil {
 		return c.failed(err)
 	}
+	if c.request.aside && c.notes.Handle != "" {
+		o.result.RequestState = c.notes.Handle + handleSeparator + o.result.RequestState
+	}
 	return o
 }
 
 var failBadState = newFailure(http.StatusOK, mcp.INVALID_PARAMS,
 	"The requestState has been altered, has expired, has been used, or belongs to another call. Repeat the call without it.")
 
-// unseal takes up the dialogue of an earlier round, once, with the new answers.
-func (c *call) unseal(ctx context.Context) (_ outcome, ok bool) {
+// unseal takes up the dialogue of an earlier round, if there is one, with the new answers.
+func (c *call) unseal(ctx context.Context) *failure {
+	if c.RequestState == "" {
+		return nil
+	}
 	secret, err := c.server.secret(ctx)
 	if err != nil {
-		return c.storeFailed(ctx, err), false
+		return c.server.storeFailure(err)
 	}
-	d, err := seal.Open[dialogue](secret, c.binding(), c.RequestState)
+	sealed := c.RequestState[strings.LastIndex(c.RequestState, handleSeparator)+1:]
+	d, err := seal.Open[dialogue](secret, c.binding(), sealed)
 	if err != nil || time.Now().After(d.Expires) {
-		return c.reject(ctx, "bad request state", failBadState), false
-	}
-	// The window also covers a replica whose clock is behind.
-	spent, err := c.server.load(ctx, Read{Spend: &Spend{Name: d.Nonce, ID: rand.Text(), Limit: 1, Window: 2 * answerTimeout}})
-	if err != nil {
-		return c.storeFailed(ctx, err), false
-	} else if spent.RetryAfter > 0 {
-		return c.reject(ctx, "request state used twice", failBadState), false
+		return failBadState
 	}
 	for key, response := range d.raw(c.InputResponses).InputResponses {
 		if answer, err := response.MarshalJSON(); err == nil {
@@ -114,7 +118,22 @@ func (c *call) unseal(ctx context.Context) (_ outcome, ok bool) {
 		}
 	}
 	c.dialogue, c.notes = d, d.Notes
-	return outcome{}, true
+	return nil
+}
+
+// spendState lets the state of a round run the handler only once.
+func (c *call) spendState(ctx context.Context) *failure {
+	if c.RequestState == "" {
+		return nil
+	}
+	// The window also covers a replica whose clock is behind.
+	spent, err := c.server.load(ctx, Read{Spend: &Spend{Name: c.dialogue.Nonce, ID: rand.Text(), Limit: 1, Window: 2 * answerTimeout}})
+	if err != nil {
+		return c.server.storeFailure(err)
+	} else if spent.RetryAfter > 0 {
+		return failBadState
+	}
+	return nil
 }
 
 // secretKey holds the secret that seals dialogues, as if it were a caller's record.

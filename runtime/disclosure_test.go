@@ -2,6 +2,8 @@ package runtime_test
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -216,4 +218,17 @@ func TestReservedNames(t *testing.T) {
 	mt.Contains(t, err.Error(), `"call_tool"`, `"list_tools"`, `the argument "session" is reserved`)
 	_, err = runtime.NewServer("test", "1", runtime.WithSessionHandles())
 	mt.Contains(t, err.Error(), "needs a fixed list")
+}
+
+func TestHandleThatWasNeverGivenOutIsUnknown(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := r.start(handles...).raw(mt.Legacy).With(sessionHeader, "from the gateway").Initialize()
+		raw.Call("act", r.Do(func(ctx execution) { ctx.Lockdown() }))
+		id := raw.Headers["Mcp-Session-Id"]
+		sum := sha256.Sum256(fmt.Appendf(nil, "\x06handle%c%s", len(id), id))
+		worked := withHandle(base64.RawURLEncoding.EncodeToString(sum[:24]), nil)
+		raw.Call("public", worked).Want(t, http.StatusOK, "Start again")
+		delete(raw.Headers, sessionHeader)
+		raw.Call("unlock", nil).Want(t, http.StatusOK, worked["session"].(string))
+	})
 }

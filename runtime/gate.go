@@ -43,12 +43,11 @@ func (c *call) intercept(ctx context.Context) error {
 	if err := c.begin(ctx); err != nil {
 		return err
 	}
-	c.origin = r.facts
 	if err := c.write(ctx, []change{{kind: changeGate}}, false); err != nil {
 		return err
 	}
 	if r.facts = c.server.factsAt(ctx, r, c.seen); r.session.GateOpen {
-		c.notes.Briefing = briefing
+		c.notes.Briefing, c.intercepted = briefing, true
 	}
 	return nil
 }

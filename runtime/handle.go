@@ -6,16 +6,18 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 )
 
 const (
-	handleArgument = "session"
-	handleProperty = `"session":{"type":"string","description":"The session handle from an earlier result. Leave it out until you have one."}`
-	metaHandle     = "nitrogen/session"
-	handleNote     = "Session handle: %s\nPass it as the \"session\" argument of every later call."
-	handleUnknown  = `The session handle is unknown or has expired, so no tool was run. Start again: call without "session".`
+	handleArgument  = "session"
+	handleProperty  = `"session":{"type":"string","description":"The session handle from an earlier result. Leave it out until you have one."}`
+	metaHandle      = "nitrogen/session"
+	handleSeparator = "."
+	handleNote      = "Session handle: %s\nPass it as the \"session\" argument of every later call."
+	handleUnknown   = `The session handle is unknown or has expired, so no tool was run. Start again: call without "session".`
 )
 
 // handleOf returns the handle of the session with an Mcp-Session-Id. Both name
@@ -36,7 +38,7 @@ func withHandleArgument(input json.RawMessage) (json.RawMessage, error) {
 }
 
 func withMember(object, member []byte) []byte {
-	if len(object) <= len("{}") {
+	if !bytes.HasPrefix(object, []byte(`{"`)) {
 		return slices.Concat([]byte("{"), member, []byte("}"))
 	}
 	return slices.Concat(bytes.TrimSuffix(object, []byte("}")), []byte(","), member, []byte("}"))
@@ -61,12 +63,23 @@ func (in *invocation) takeHandle() {
 
 // useHandle names the session of a tool call by the handle that came with it. If
 // nothing names it, the call gets a fresh one, which it keeps by changing it.
-func (r *request) useHandle(handle string) {
-	if handle != "" {
-		key := r.who.handleKey(handle)
+func (r *request) useHandle(in *invocation, requestState string) {
+	// A round that asks may mint a handle, which only its state can carry.
+	minted, _, carried := strings.Cut(requestState, handleSeparator)
+	switch {
+	case in.handle != "":
+		key := r.who.handleKey(in.handle)
 		r.key, r.named, r.handle, r.aside = key, false, "", key != r.key
-	} else if !r.hasSession() {
+	case r.hasSession():
+	case carried && minted != "":
+		in.handle = minted
+		r.key, r.handle, r.aside = r.who.handleKey(minted), minted, true
+	default:
 		r.handle = rand.Text()
 		r.key, r.named, r.fresh, r.aside = r.who.handleKey(r.handle), true, true, true
 	}
 }
+
+// handleLost reports whether the call's handle names no session. One that has
+// never changed was given to no one, though the client may have worked it out.
+func (c *call) handleLost() bool { return c.handle != "" && c.request.session.Revision == 0 }

@@ -101,6 +101,7 @@ func (c *call) guard(run func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			c.server.log.Error("tool panicked", "tool", c.tool.Name, "panic", p, "stack", string(debug.Stack()))
+			c.dropQuestions()
 			err = &publicError{"panicked", c.internalError(), nil}
 		}
 	}()

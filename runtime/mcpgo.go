@@ -188,7 +188,7 @@ func (s *Server) dispatch(ctx context.Context, meta *mcp.Meta, round mcp.MultiRo
 // mcpSettings are the fields of mcp-go's server that an option may set. The rest
 // either would be ignored, or could answer for a tool before the rule is applied.
 var mcpSettings = []string{
-	"implementation", "instructions", "capabilities", "hooks", "notificationHandlers", "toolResultSizeLimit",
+	"implementation", "instructions", "capabilities", "hooks", "notificationHandlers",
 	"tracer", "propagator", "metaPropagator", "requestLogger",
 }
 

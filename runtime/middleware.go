@@ -11,8 +11,8 @@ import (
 )
 
 // Middleware runs around the handler of each tool, prompt and resource, once the
-// call has passed the rule, the rate and validation. [FromContext] gives it the
-// call's session.
+// call has passed the rule, the rate and validation, and again for each round of
+// a call that asks. [FromContext] gives it the call's session.
 //
 // next runs the handler, at most once, and returns why it failed or
 // [ErrInputRequired]. An error of the middleware's own fails the call. Nothing
@@ -58,9 +58,10 @@ func (c *call) throughMiddleware(ctx context.Context, input any) (output any, er
 	err = c.guard(func() error { return next(&ExecutionContext{ctx, c}) })
 	once.Do(func() {}) // waits for a handler on another goroutine, and bars a later one
 	if err == nil || errors.Is(err, errErrorResult) || errors.Is(err, ErrInputRequired) {
-		err = failed
+		return output, failed
 	}
-	return output, err
+	c.dropQuestions()
+	return nil, err
 }
 
 // verdict is what middleware learns of a handler's run.

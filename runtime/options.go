@@ -153,7 +153,7 @@ func WithInstructions(text string) Option {
 }
 
 // WithMCPOptions passes options to the mcp-go server underneath: a title, icons,
-// extensions, hooks, tracing, logging, a limit on results. Any that would act on
+// extensions, hooks, tracing, logging. Any that would act on
 // tools, prompts, resources or lists is an error from [NewServer].
 func WithMCPOptions(options ...server.ServerOption) Option {
 	return func(c *config) error {

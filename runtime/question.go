@@ -5,6 +5,7 @@ package runtime
 // answer goes through the store, sealed with that id, to the replica that waits.
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -27,6 +28,18 @@ type answer struct {
 // mailbox is where the answer to a question goes. Only its own client knows the
 // id, and no other's answer could be addressed there even with it.
 func (r *request) mailbox(id string) string { return digest("answer", r.key.Caller, r.client, id) }
+
+// collectAnswers puts a round's questions to the client, and readies the request
+// and the invocation for the next round. If it cannot, the outcome says why.
+func (c *call) collectAnswers(ctx context.Context, r *request, in *invocation, asked outcome) (_ outcome, ok bool) {
+	answers, err := c.server.putQuestions(ctx, r, asked.result.InputRequests)
+	if err = cmp.Or(err, r.who.check()); err != nil {
+		return outcome{result: toolError(fmt.Sprintf("%s did not finish: %v.", c.tool, err))}, false
+	}
+	in.InputResponses, in.RequestState, r.prepaid = answers, asked.result.RequestState, nil
+	f := c.server.reread(ctx, r)
+	return outcome{failure: f}, f == nil
+}
 
 // putQuestions asks the client, one question at a time.
 func (s *Server) putQuestions(ctx context.Context, r *request, questions mcp.InputRequests) (mcp.InputResponses, error) {

@@ -107,7 +107,7 @@ func (s *Server) resume(ctx context.Context, x *exchange) *failure {
 	if x.Method == mcp.MethodToolsCall {
 		x.call = invocation{name: x.Params.Name, arguments: json.RawMessage(x.Params.Arguments)}
 		if r.catalog.unwrap(&x.call); s.handles {
-			r.useHandle(x.call.handle)
+			r.useHandle(&x.call, x.Params.RequestState)
 		}
 		if t := r.catalog.find(&x.call); t != nil && t.Rate.Calls > 0 && x.Params.RequestState == "" {
 			r.prepaid = &prepayment{Spend: r.spendOn(t)}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 
@@ -41,11 +42,32 @@ func (c *catalog) linkURI(t *tool) error {
 	return nil
 }
 
+// printableEscape matches the escape of an ASCII character that a URI may hold as it is.
+var printableEscape = regexp.MustCompile(`(?i)%(2[146-9A-F]|3[0-9ABDF]|[46][0-9A-F]|5[0-9ABDF]|7[0-9AE])`)
+
 // resolve returns the resource with a URI or else the most literal template that
-// matches it, with the template's variables as arguments. It ignores visibility:
-// a hidden resource must not be reached through a looser template.
-func (c *catalog) resolve(uri string) (found *tool, _ json.RawMessage) {
-	if t := c.byURI[uri]; t != nil && t.kind == kindResource || len(uri) > maxURIBytes {
+// matches it, with the template's variables as arguments. It ignores visibility,
+// and looks through escapes: a hidden resource must not be reached through a
+// looser template.
+func (c *catalog) resolve(uri string) (*tool, json.RawMessage) {
+	if len(uri) > maxURIBytes {
+		return nil, nil
+	}
+	t, arguments := c.match(uri)
+	plain := printableEscape.ReplaceAllStringFunc(uri, func(escape string) string {
+		char, _ := url.PathUnescape(escape) // the pattern has made sure
+		return char
+	})
+	if t != nil && t.kind == kindTemplate && plain != uri {
+		if other, arguments := c.match(plain); other != nil && (other.kind == kindResource || other.template.literal > t.template.literal) {
+			return other, arguments
+		}
+	}
+	return t, arguments
+}
+
+func (c *catalog) match(uri string) (found *tool, _ json.RawMessage) {
+	if t := c.byURI[uri]; t != nil && t.kind == kindResource {
 		return t, nil
 	}
 	var variables uritemplate.Values

@@ -142,3 +142,19 @@ func TestProgressAndLog(t *testing.T) {
 		mt.Equal(t, "stateless, with a level", heard(modern, mt.Args{"progressToken": "p", mcp.MetaKeyLogLevel: "debug"}), "half whisper word shout done")
 	})
 }
+
+func TestEscapesDoNotReachAHiddenResource(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		page := wiring.Tool{Name: "resource:page", URI: "x://pages/{id}", Input: `{"type":"object"}`, Arguments: []wiring.Argument{{Name: "id"}},
+			Handler: wiring.Call(func(_ context.Context, in struct{ ID string }) (string, error) { return "page " + in.ID, nil })}
+		raw := r.serve(r.Controller(page,
+			wiring.Tool{Name: "resource:admin", URI: "x://pages/admin", Hidden: true},
+			wiring.Tool{Name: "resource:private", URI: "x://pages/private/{id}", Hidden: true},
+		)).raw(mt.Legacy).Initialize()
+		for id, want := range map[string]string{
+			"%61dmin": "not enabled", "private%2Fk": "not enabled", "private%2fcaf%C3%A9": "not enabled", "a%2Fb%20c": "page a/b c", "%2561dmin": "page %61dmin",
+		} {
+			raw.Post("resources/read", mt.Args{"uri": "x://pages/" + id}).Want(t, http.StatusOK, want)
+		}
+	})
+}

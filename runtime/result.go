@@ -71,7 +71,7 @@ func (c *call) finish(o outcome) outcome {
 			texts = append(texts, mcp.GetTextFromContent(content))
 		}
 		if o.failure = newFailure(http.StatusOK, mcp.INTERNAL_ERROR, strings.Join(texts, "\n")); o.reason == reasonInvalid {
-			o.failure.code = mcp.INVALID_PARAMS
+			o.failure.code, o.failure.message = mcp.INVALID_PARAMS, strings.Replace(o.failure.message, "; the tool was not run", "", 1)
 		}
 	}
 	return o

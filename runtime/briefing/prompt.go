@@ -62,8 +62,10 @@ func readPrompts(fsys fs.FS) (prompts []*prompt, errs error) {
 		}
 		return nil
 	})
-	if err != nil || len(files) == 0 {
-		return nil, cmp.Or(err, errors.New("there are no .md files"))
+	if err != nil {
+		return nil, fmt.Errorf("the folder of prompts cannot be read: %w", err)
+	} else if len(files) == 0 {
+		return nil, errors.New("the folder of prompts has no .md files")
 	}
 	// An embed.FS keeps the folder's own name in every path.
 	root := path.Dir(files[0]) + "/"

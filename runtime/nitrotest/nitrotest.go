@@ -9,6 +9,7 @@
 package nitrotest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -24,7 +26,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 // ErrRefused is the error of a call that the visibility rule turned away.
@@ -82,6 +86,8 @@ type Client struct {
 	MCP           *client.Client
 	t             testing.TB
 	notifications atomic.Int64
+	// reasons holds why each tool was last refused.
+	reasons sync.Map
 }
 
 // Connect opens a new session with srv.
@@ -91,15 +97,15 @@ func Connect(t testing.TB, srv *runtime.Server, options ...Option) *Client {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
-	go func() {
-		served <- srv.ServeStream(runtime.ContextWithCaller(context.Background(), cfg.caller), serverIn, serverOut)
-	}()
+	c := &Client{t: t}
+	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), func(name, reason string) { c.reasons.Store(name, reason) })
+	go func() { served <- srv.ServeStream(ctx, serverIn, serverOut) }()
 
 	clientOptions := []client.ClientOption{client.WithLegacyProtocolOnly()}
 	if len(cfg.person) > 0 {
 		clientOptions = append(clientOptions, client.WithElicitationHandler(cfg.person))
 	}
-	c := &Client{MCP: client.NewClient(transport.NewIO(clientIn, clientOut, nil), clientOptions...), t: t}
+	c.MCP = client.NewClient(transport.NewIO(clientIn, clientOut, nil), clientOptions...)
 	c.MCP.OnNotification(func(n mcp.JSONRPCNotification) {
 		if n.Method == mcp.MethodNotificationToolsListChanged {
 			c.notifications.Add(1)
@@ -143,12 +149,40 @@ func (c *Client) WantTools(want ...runtime.ToolName) {
 	}
 }
 
-// WantRefused fails the test unless the rule turns a call of the tool away.
-func (c *Client) WantRefused(tool runtime.ToolName) {
+// WantRefused fails the test unless the rule turns a call of the tool away, or
+// keeps the prompt or the resource out of its list.
+func (c *Client) WantRefused(name runtime.ToolName) {
 	c.t.Helper()
-	if _, err := Try[*mcp.CallToolResult](c, tool, nil); !errors.Is(err, ErrRefused) {
-		c.t.Fatalf("%s was not refused (its error: %v)", tool, err)
+	if strings.Contains(string(name), ":") {
+		if slices.Contains(c.others(), string(name)) {
+			c.t.Fatalf("%s is visible", name)
+		}
+	} else if _, err := Try[*mcp.CallToolResult](c, name, nil); !errors.Is(err, ErrRefused) {
+		c.t.Fatalf("%s was not refused (its error: %v)", name, err)
 	}
+}
+
+// others returns the listed prompts and resources, named as their constants are.
+func (c *Client) others() (names []string) {
+	c.t.Helper()
+	ctx, has := c.t.Context(), c.MCP.GetServerCapabilities()
+	if has.Prompts != nil {
+		for prompt, err := range c.MCP.IterPrompts(ctx, mcp.ListPromptsRequest{}) {
+			c.must(err)
+			names = append(names, wiring.PromptPrefix+prompt.Name)
+		}
+	}
+	if has.Resources != nil {
+		for resource, err := range c.MCP.IterResources(ctx, mcp.ListResourcesRequest{}) {
+			c.must(err)
+			names = append(names, wiring.ResourcePrefix+resource.Name)
+		}
+		for template, err := range c.MCP.IterResourceTemplates(ctx, mcp.ListResourceTemplatesRequest{}) {
+			c.must(err)
+			names = append(names, wiring.ResourcePrefix+template.Name)
+		}
+	}
+	return names
 }
 
 // WantNotifications fails the test unless n tools/list_changed have come since
@@ -173,12 +207,17 @@ func Call[Out any](c *Client, tool runtime.ToolName, input any) Out {
 
 // Try calls a tool with its input, or nil. Out is what the handler returns, a
 // string if that is only an error, or *mcp.CallToolResult for the whole result.
-// The error is [ErrRefused], or has the text of a tool error.
+// The error wraps [ErrRefused], with the cause, or
+// has the text of a tool error.
 func Try[Out any](c *Client, tool runtime.ToolName, input any) (out Out, _ error) {
+	c.reasons.Delete(string(tool))
 	result, err := c.MCP.CallTool(c.t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: string(tool), Arguments: input}})
 	refusal := fmt.Sprintf("Tool '%s' is not enabled for the current session state", tool)
-	if errors.Is(err, mcp.ErrMethodNotFound) && strings.Contains(err.Error(), refusal) {
-		return out, ErrRefused
+	reason, _ := c.reasons.Load(string(tool))
+	if reason == "no such tool" {
+		return out, fmt.Errorf("the server has no tool %q; is its controller in WithControllers?", tool)
+	} else if errors.Is(err, mcp.ErrMethodNotFound) && strings.Contains(err.Error(), refusal) {
+		return out, fmt.Errorf("%w (%s)", ErrRefused, reason)
 	} else if err != nil {
 		return out, err
 	}
@@ -208,13 +247,19 @@ func decode[Out any](result *mcp.CallToolResult, text string, out *Out) error {
 		*out = text
 		return nil
 	}
-	err := json.Unmarshal(result.RawStructuredContent, out)
+	err := decodeStrictly(result.RawStructuredContent, out)
 	// A value that is not an object is sent inside one.
 	if wrapped, rest := schema.Cut(result.RawStructuredContent, "result"); err != nil && wrapped != nil && string(rest) == "{}" {
-		err = json.Unmarshal(wrapped, out)
+		err = decodeStrictly(wrapped, out)
 	}
 	if err != nil {
 		return fmt.Errorf("the result %s is not a %T: %w", text, *out, err)
 	}
 	return nil
+}
+
+func decodeStrictly[Out any](data []byte, out *Out) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(out)
 }

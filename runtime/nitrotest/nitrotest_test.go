@@ -23,6 +23,7 @@ func (colour) NitrogenQuestion() wiring.Question {
 func newServer(t *testing.T) *runtime.Server {
 	const object = `{"type":"object"}`
 	return mt.NewServer(t, runtime.WithControllers(mt.Controller{Tools: []wiring.Tool{
+		{Name: "prompt:open"}, {Name: "prompt:shut", Hidden: true}, {Name: "resource:open", URI: "x://{a}"},
 		{Name: "count", Input: object, Output: object, Wrapped: true, Enables: []runtime.ToolName{"pick"},
 			Handler: wiring.Call(func(_ context.Context, in colour) ([]int, error) { return []int{len(in.Name)}, nil })},
 		{Name: "pick", Hidden: true, Output: object, Roles: [][]string{{"painter"}},
@@ -47,8 +48,9 @@ func TestClient(t *testing.T) {
 	guest.WantNotifications(0)
 	_, err := nitrotest.Try[colour](guest, "pick", nil)
 	mt.Equal(t, "refused", errors.Is(err, nitrotest.ErrRefused), true)
-	_, err = nitrotest.Try[bool](guest, "count", nil)
-	mt.Contains(t, fmt.Sprint(err), "is not a bool")
+	mt.Contains(t, fmt.Sprint(err), "role missing")
+	_, err = nitrotest.Try[colour](guest, "count", nil)
+	mt.Contains(t, fmt.Sprint(err), "is not a nitrotest_test.colour")
 	_, err = nitrotest.Try[string](guest, "count", mt.Args{"name": 5})
 	mt.Contains(t, fmt.Sprint(err), "Invalid arguments")
 }
@@ -68,7 +70,11 @@ func TestAssertionsFail(t *testing.T) {
 	c.WantRefused("count")
 	c.WantNotifications(3)
 	nitrotest.Call[colour](c, "pick", nil)
-	mt.Equal(t, "failures", s.failures, 4)
+	c.WantRefused("pikc")
+	c.WantRefused("prompt:open")
+	c.WantRefused("resource:open")
+	c.WantRefused("prompt:shut")
+	mt.Equal(t, "failures", s.failures, 7)
 }
 
 func TestRun(t *testing.T) {

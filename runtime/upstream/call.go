@@ -33,6 +33,8 @@ func (u *Upstream) handler(name string) server.ToolHandlerFunc {
 			defer stop()
 			onward.Params.Meta = &mcp.Meta{ProgressToken: token}
 		}
+		l.calls.Add(1)
+		defer l.calls.Add(-1)
 		call, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(l.ctx, cancel)()

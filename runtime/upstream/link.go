@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client"
@@ -30,6 +31,8 @@ type link struct {
 	lose context.CancelCauseFunc
 	// exited is closed when the command, if there is one, has ended.
 	exited chan struct{}
+	// calls counts those that are running.
+	calls atomic.Int64
 }
 
 func (u *Upstream) dial(ctx context.Context) (*link, error) {
@@ -84,8 +87,8 @@ func (l *link) listen(stale func()) {
 }
 
 func (l *link) close() {
-	_ = l.Close() // the connection is usually broken by now
 	l.lose(nil)
+	_ = l.Close() // the connection is usually broken by now
 	<-l.exited
 }
 
@@ -179,20 +182,32 @@ func tapped(ctx context.Context, send func(context.Context) error) (*transport.J
 	return response, nil
 }
 
-func tap(ctx context.Context, over transport.Interface, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	response, err := over.SendRequest(ctx, request)
+func tap(ctx context.Context, response *transport.JSONRPCResponse) *transport.JSONRPCResponse {
 	if kept, ok := ctx.Value(tapKey{}).(**transport.JSONRPCResponse); ok {
 		*kept = response
 	}
-	return response, err
+	return response
 }
 
 func (t stdioTap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	return tap(ctx, t.Stdio, request)
+	// A write to a command that has stopped reading ignores ctx. It ends with the link.
+	var response *transport.JSONRPCResponse
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		response, err = t.Stdio.SendRequest(ctx, request)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return tap(ctx, response), err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func (t httpTap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	response, err := tap(ctx, t.StreamableHTTP, request)
+	response, err := t.StreamableHTTP.SendRequest(ctx, request)
 	if err != nil && ctx.Err() != nil && request.Method == string(mcp.MethodToolsCall) && !mcp.IsModernProtocol(t.link.ProtocolVersion()) {
 		// In that era a closed stream cancels nothing, and mcp-go sends no more.
 		cancelled := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
@@ -201,5 +216,5 @@ func (t httpTap) SendRequest(ctx context.Context, request transport.JSONRPCReque
 		defer cancel()
 		err = errors.Join(err, t.SendNotification(ctx, cancelled))
 	}
-	return response, err
+	return tap(ctx, response), err
 }

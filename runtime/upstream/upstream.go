@@ -31,6 +31,8 @@ const (
 	maxPause = 10 * time.Second
 	// pollInterval is how often the tools are listed though no change was announced.
 	pollInterval = 30 * time.Second
+	// busyTimeout is how long running calls keep a link whose listings fail.
+	busyTimeout = 15 * time.Minute
 )
 
 // Config describes an upstream server. It has a Command or a URL.
@@ -191,17 +193,24 @@ func (u *Upstream) follow(ctx context.Context, listed func()) error {
 	}
 	defer l.close()
 	defer u.setLink(nil)
-	for {
-		definitions, err := l.list()
-		if err != nil {
-			return err
+	for answered := time.Now(); ; {
+		pause := pollInterval
+		switch definitions, err := l.list(); {
+		case err == nil:
+			answered = time.Now()
+			u.setLink(l)
+			u.update(definitions)
+			listed()
+		case l.calls.Load() == 0 || time.Since(answered) > busyTimeout:
+			return cmp.Or(context.Cause(l.ctx), err)
+		default:
+			// It may serve one request at a time, and dropping the link would end its calls.
+			u.log.Warn("upstream does not list its tools while calls are running", "error", err)
+			pause = time.Second
 		}
-		u.setLink(l)
-		u.update(definitions)
-		listed()
 		select {
 		case <-u.stale:
-		case <-time.After(pollInterval):
+		case <-time.After(pause):
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -76,7 +77,7 @@ const remoteTools = "up_die up_echo up_fail up_grow up_slow up_wait"
 func TestMain(m *testing.M) {
 	if os.Getenv("GIVEN") == "" {
 		m.Run()
-	} else if err := server.ServeStdio(newRemote().MCPServer); err != nil {
+	} else if err := server.NewStdioServer(newRemote().MCPServer).Listen(context.Background(), stalling{}, os.Stdout); err != nil {
 		panic(err)
 	}
 }
@@ -262,4 +263,56 @@ func TestMount(t *testing.T) {
 
 	_, err = upstream.Mount(upstream.Policy{}, server.ServerTool{Tool: mcp.NewTool("lazy")})
 	mt.Contains(t, err.Error(), `"lazy": it has no handler`)
+}
+
+func TestOddToolsAreLeftOut(t *testing.T) {
+	r := newRemote()
+	r.AddTool(mcp.NewTool("clash", mcp.WithString("session")), nil)
+	r.AddTool(mcp.NewTool("two words"), nil)
+	r.AddTool(mcp.NewToolWithRawSchema("bare", "", json.RawMessage(`{"type":"object","properties":null}`)), nil)
+	var log mt.Log
+	up := connect(t, upstream.Config{URL: web(t, r, new(atomic.Bool)), Logger: log.Logger()})
+	_, c := mt.Local(t, runtime.WithLogger(log.Logger()), runtime.WithDisclosure(runtime.Static), runtime.WithSessionHandles(), runtime.WithControllers(up,
+		new(mt.Scripts).Controller(wiring.Tool{Name: "narrow", Enables: []runtime.ToolName{"up_echo"}, Disables: []runtime.ToolName{"@up"}})))
+	c.WantTools(remoteTools + " narrow up_bare")
+	mt.Contains(t, log.String(), "up_clash", "two words")
+	c.Call("narrow", nil)
+	c.Call("up_echo", nil)
+	c.WantError("up_grow", nil, "not enabled")
+}
+
+func TestCallToACommandThatStopsReadingTimesOut(t *testing.T) {
+	config := command()
+	config.Env, config.Policy.Timeout = append(config.Env, "STALL=1"), 50*time.Millisecond
+	var log mt.Log
+	_, c := mt.Local(t, runtime.WithControllers(connect(t, config)), runtime.WithLogger(log.Logger()))
+	c.WantError("up_echo", mt.Args{"a": strings.Repeat("x", 1<<20)}, "timed out")
+	mt.Equal(t, "the handler is stuck", strings.Contains(log.String(), "still running"), false)
+}
+
+// stalling stops reading for good at the first message that fills a buffer.
+type stalling struct{}
+
+func (stalling) Read(p []byte) (int, error) {
+	n, err := os.Stdin.Read(p)
+	if n == len(p) && os.Getenv("STALL") != "" {
+		<-time.After(time.Hour)
+	}
+	return n, err
+}
+
+func TestFailedListingSparesARunningCall(t *testing.T) {
+	var down atomic.Bool
+	var log mt.Log
+	r, started := newRemote(), make(chan struct{})
+	r.add("long", func(context.Context, mcp.CallToolRequest) error { close(started); <-r.cancelled; return nil })
+	_, c := mt.Local(t, runtime.WithControllers(connect(t, upstream.Config{URL: web(t, r, &down), Logger: log.Logger()})))
+	replied := make(chan mt.Reply)
+	go func() { replied <- c.Try("up_long", nil) }()
+	<-started
+	down.Store(true)
+	c.WantError("up_echo", nil, "did not answer")
+	mt.Eventually(t, "a listing to fail", func() bool { return strings.Contains(log.String(), "while calls are running") })
+	r.cancelled <- struct{}{}
+	mt.Equal(t, "the long call", (<-replied).Text, "ok")
 }

@@ -149,7 +149,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	}
 	p.moves(t, own, receiver)
 	if t.Gate && t.Hidden {
-		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; keep one")
+		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; remove hidden from it or from its controller")
 	}
 	for _, w := range []*written{shared, own} {
 		if roles := w.list("roles"); roles != nil {

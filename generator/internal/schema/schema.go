@@ -30,10 +30,13 @@ type Site struct {
 // Input returns the schema of a tool's arguments.
 func (s Site) Input(t types.Type) string {
 	b, at := s.start(t, true)
-	_, isStruct := deref(t).Underlying().(*types.Struct)
+	fields, isStruct := deref(t).Underlying().(*types.Struct)
 	root := b.inline(b.value(t, at))
 	if !b.failed && (!isStruct || root.Type != "object" || len(root.AnyOf)+len(root.OneOf) > 0) {
 		b.errorf(at, "a tool's input must be a struct that reads a JSON object; put the value in a field of one")
+	}
+	if !b.failed && fields.NumFields() > 0 && !fields.Field(0).Exported() && root.Properties.Len() == 0 {
+		s.Problems.Warnf(s.Pos, "%s has no exported fields, so it takes no arguments; capitalise %s", at.path, fields.Field(0).Name())
 	}
 	return b.finish(root)
 }
