@@ -52,9 +52,7 @@ func (c change) apply(s *state) {
 	session := &s.session
 	switch c.kind {
 	case changeEnable, changeDisable:
-		for _, name := range c.tools {
-			put(&session.Switches, name, c.kind == changeEnable)
-		}
+		session.move(c.tools, c.kind == changeEnable)
 		session.Moved = append(slices.DeleteFunc(session.Moved, func(name ToolName) bool { return slices.Contains(c.transient, name) }), c.transient...)
 	case changeRoles:
 		session.Roles.add(c.names)

@@ -97,10 +97,11 @@ func (s *Server) routeHTTP(w *httpReply, r *http.Request) *failure {
 	}
 	// mcp-go rejects a message whose _meta disagrees with this header.
 	modern := mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion))
-	allowed := "GET, POST, DELETE"
-	switch {
-	case r.Method == http.MethodPost:
+	if r.Method == http.MethodPost {
 		return s.post(w, r, modern)
+	}
+	allowed := "GET, POST, DELETE"
+	switch w.exchange = new(exchange); {
 	case modern:
 		allowed = http.MethodPost
 	case r.Method == http.MethodGet:
@@ -257,7 +258,7 @@ func (s *Server) delete(w *httpReply, r *http.Request) *failure {
 	if err != nil {
 		return s.storeFailure(err)
 	}
-	w.WriteHeader(http.StatusOK)
+	w.w.WriteHeader(http.StatusOK)
 	return nil
 }
 

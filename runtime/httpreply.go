@@ -37,13 +37,18 @@ type httpReply struct {
 }
 
 func newHTTPReply(w http.ResponseWriter, r *http.Request) *httpReply {
-	return &httpReply{exchange: &exchange{}, w: w, control: http.NewResponseController(w), connection: r.Context(), pending: http.Header{}}
+	return &httpReply{w: w, control: http.NewResponseController(w), connection: r.Context()}
 }
 
 // stopReadTimeout keeps a read deadline from cancelling a long call or a stream.
 func (w *httpReply) stopReadTimeout() { _ = w.control.SetReadDeadline(time.Time{}) }
 
-func (w *httpReply) Header() http.Header { return w.pending }
+func (w *httpReply) Header() http.Header {
+	if w.pending == nil {
+		w.pending = http.Header{}
+	}
+	return w.pending
+}
 
 func (w *httpReply) WriteHeader(status int) {
 	w.mu.Lock()
@@ -56,6 +61,9 @@ func (w *httpReply) WriteHeader(status int) {
 		return
 	}
 	header := w.w.Header()
+	if status != http.StatusAccepted {
+		header.Set("Content-Type", "application/json")
+	}
 	if maps.Copy(header, w.pending); w.failure != nil {
 		// mcp-go would send a refusal as 404, which clients read as a lost session.
 		status = w.failure.status
@@ -141,6 +149,9 @@ func (w *httpReply) CanStream() bool {
 }
 
 func (w *httpReply) fail(f *failure) {
+	if w.exchange == nil {
+		w.exchange = new(exchange)
+	}
 	if f.code == 0 {
 		http.Error(w, f.message, f.status)
 		return
@@ -150,7 +161,6 @@ func (w *httpReply) fail(f *failure) {
 }
 
 func (w *httpReply) answer(reply mcp.JSONRPCMessage) {
-	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusOK)
 	_ = w.write(true, w.amend(encodeMessage(reply))...) // a client that has gone needs no answer
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -36,7 +37,8 @@ type exchange struct {
 // message. mcp-go reports whatever is wrong with a message, a repeated or
 // case-folded member included, and then nothing here is acted on.
 type envelope struct {
-	ID     mcp.RequestId `json:"id"`
+	ID     mcp.RequestId `json:"-"`
+	RawID  part          `json:"id"`
 	Method mcp.MCPMethod `json:"method"`
 	Params struct {
 		Name      string `json:"name"`
@@ -60,11 +62,15 @@ func (p *part) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// newExchange reads what it can of a message. No field but the id can make
-// decoding stop early.
+// newExchange reads what it can of a message. No field can make decoding stop early.
 func (s *Server) newExchange(message []byte) *exchange {
 	x := &exchange{message: message}
 	_ = json.Unmarshal(message, &x.envelope)
+	if number, err := strconv.ParseInt(string(x.RawID), 10, 53); err == nil {
+		x.ID = mcp.NewRequestId(number) // the usual id, which mcp-go would first try as a string
+	} else {
+		_ = x.ID.UnmarshalJSON(x.RawID) // a bad one stays nil
+	}
 
 	// mcp-go has no use for a call's arguments, unless it has the user's hooks. It
 	// would read them four times, and fail on a number beyond float64.

@@ -61,7 +61,7 @@ func (f facts) barrier(t *tool) barrier {
 func (f facts) visible(t *tool) bool { return f.barrier(t) == barrierNone }
 
 func (s *state) switchedOn(t *tool) bool {
-	if on, moved := s.session.Switches[s.switchOf(t)]; moved {
+	if on, moved := s.session.switches[s.switchOf(t)]; moved {
 		return on
 	}
 	return !t.Hidden

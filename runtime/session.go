@@ -16,7 +16,7 @@ const (
 )
 
 func (s *Server) load(ctx context.Context, r Read) (Loaded, error) {
-	ctx, cancel := storeContext(ctx)
+	ctx, cancel := s.bounded(ctx)
 	defer cancel()
 	return s.store.Load(ctx, r)
 }
@@ -92,7 +92,7 @@ func (s *Server) swap(ctx context.Context, key Key, current, next *state, e even
 	if err := next.encode(); err != nil {
 		return Records{}, false, err
 	}
-	ctx, cancel := storeContext(ctx)
+	ctx, cancel := s.bounded(ctx)
 	defer cancel()
 	return s.store.Swap(ctx, Update{
 		Key: key, Old: current.stored, New: next.stored,
@@ -112,6 +112,15 @@ func (s *Server) publish(ctx context.Context, all ...event) error {
 // storeContext bounds a store operation and shields it from a client that leaves.
 func storeContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+}
+
+// bounded is storeContext for the operations of every request. It saves the timer
+// where the store never waits.
+func (s *Server) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, local := s.store.(*memoryStore); local {
+		return ctx, func() {}
+	}
+	return storeContext(ctx)
 }
 
 // keyLocks is a fixed set of locks that keys share.

@@ -39,11 +39,11 @@ type sessionRecord struct {
 	ResetAt  uint64              `json:"resetAt,omitempty"`
 	HiddenAt map[ToolName]uint64 `json:"hiddenAt,omitempty"`
 
-	// Switches holds the switches that were moved since the last reset. They are
-	// stored as On and Off, which are set only while encoding and decoding.
-	Switches map[ToolName]bool `json:"-"`
-	On       []ToolName        `json:"on,omitempty"`
-	Off      []ToolName        `json:"off,omitempty"`
+	// On and Off are the switches that were moved since the last reset, sorted.
+	On  []ToolName `json:"on,omitempty"`
+	Off []ToolName `json:"off,omitempty"`
+	// switches holds the same, for looking up.
+	switches map[ToolName]bool
 	// Moved lists the switches of transient tools and of their groups, oldest move first.
 	Moved  []ToolName                 `json:"moved,omitempty"`
 	Roles  set[string]                `json:"roles,omitempty"`
@@ -108,12 +108,32 @@ func newSessionRecord() sessionRecord {
 	return sessionRecord{Format: recordFormat, ID: rand.Text()}
 }
 
+// move sets switches. It replaces On and Off, which clones share.
+func (s *sessionRecord) move(names []ToolName, on bool) {
+	to, from := &s.Off, &s.On
+	if on {
+		to, from = from, to
+	}
+	*to = slices.Grow(slices.Clip(*to), len(names)+1)
+	left := false
+	for _, name := range names {
+		if was, moved := s.switches[name]; !moved || was != on {
+			put(&s.switches, name, on)
+			at, _ := slices.BinarySearch(*to, name)
+			*to, left = slices.Insert(*to, at, name), left || moved
+		}
+	}
+	if left {
+		*from = slices.DeleteFunc(slices.Clone(*from), func(name ToolName) bool { return s.switches[name] == on })
+	}
+}
+
 func (s *state) exists() bool { return s.session.ID != "" }
 
 func (s *state) clone() *state {
 	c := &state{session: s.session, caller: s.caller, stored: s.stored}
 	c.session.HiddenAt = maps.Clone(s.session.HiddenAt)
-	c.session.Switches = maps.Clone(s.session.Switches)
+	c.session.switches = maps.Clone(s.session.switches)
 	c.session.Moved = slices.Clone(s.session.Moved)
 	c.session.Roles = maps.Clone(s.session.Roles)
 	c.session.Values = maps.Clone(s.session.Values)
@@ -128,18 +148,7 @@ func (s *state) clone() *state {
 func (s *state) encode() (err error) {
 	s.stored = Records{}
 	if s.exists() {
-		record := s.session
-		record.On = make([]ToolName, 0, len(record.Switches))
-		for name, on := range record.Switches {
-			if on {
-				record.On = append(record.On, name)
-			} else {
-				record.Off = append(record.Off, name)
-			}
-		}
-		slices.Sort(record.On)
-		slices.Sort(record.Off)
-		if s.stored.Session, err = json.Marshal(&record); err != nil {
+		if s.stored.Session, err = json.Marshal(&s.session); err != nil {
 			return err
 		}
 	}
@@ -163,11 +172,10 @@ func decodeState(stored Records) (*state, error) {
 		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
 	}
 	record := &s.session
-	record.Switches = make(map[ToolName]bool, len(record.On)+len(record.Off))
+	record.switches = make(map[ToolName]bool, len(record.On)+len(record.Off))
 	for i, name := range slices.Concat(record.On, record.Off) {
-		record.Switches[name] = i < len(record.On)
+		record.switches[name] = i < len(record.On)
 	}
-	record.On, record.Off = nil, nil
 	return s, nil
 }
 

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"io"
 	"net/http"
@@ -104,12 +105,15 @@ func (c *caller) call(tool string, args mt.Args) func() {
 	return c.prepare("tools/call", mt.Args{"name": tool, "arguments": args})
 }
 
-// race returns the median time of each piece of work. They take turns, so that a
-// noisy neighbour slows them alike, and each starts its turn without garbage.
-func race(work ...func()) []time.Duration {
-	const rounds, turn = 9, 200 * time.Millisecond
-	samples := make([][]time.Duration, len(work))
-	for round := range rounds + 1 {
+// laps are the times of one piece of work, round by round.
+type laps []time.Duration
+
+// race times each piece of work. They take turns, so that a noisy neighbour slows
+// them alike, and each starts its turn without garbage.
+func race(work ...func()) []laps {
+	const turn, least, budget = 50 * time.Millisecond, 9, 10 * time.Second
+	times := make([]laps, len(work))
+	for round, began := 0, time.Now(); round <= least || time.Since(began) < budget; round++ {
 		for i, do := range work {
 			goruntime.GC()
 			n, start := 0, time.Now()
@@ -117,26 +121,31 @@ func race(work ...func()) []time.Duration {
 				do()
 			}
 			if round > 0 { // the first warms up
-				samples[i] = append(samples[i], time.Since(start)/time.Duration(n))
+				times[i] = append(times[i], time.Since(start)/time.Duration(n))
 			}
 		}
 	}
-	medians := make([]time.Duration, len(work))
-	for i := range work {
-		medians[i] = slices.Sorted(slices.Values(samples[i]))[rounds/2]
+	return times
+}
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// ratio is the median, over the rounds, of a's time to b's.
+func ratio(a, b laps) float64 {
+	var ratios []float64
+	for i := range a {
+		ratios = append(ratios, float64(a[i])/float64(b[i]))
 	}
-	return medians
+	return median(ratios)
 }
 
 // report puts the times in the benchmark's line, under the given names.
-func report(b *testing.B, times []time.Duration, names ...string) {
+func report(b *testing.B, times []laps, names ...string) {
 	b.ReportMetric(0, "ns/op")
 	for i, name := range names {
-		b.ReportMetric(float64(times[i])/1e3, "µs/"+name)
+		b.ReportMetric(float64(median(times[i]))/1e3, "µs/"+name)
 	}
 }
-
-func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 
 func liveHeap() int64 {
 	var stats goruntime.MemStats

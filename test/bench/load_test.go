@@ -75,6 +75,6 @@ func BenchmarkLoad(b *testing.B) {
 	}
 	running.Wait()
 	all := slices.Sorted(slices.Values(slices.Concat(latencies...)))
-	report(b, []time.Duration{all[len(all)/2], all[len(all)*99/100]}, "p50", "p99")
+	report(b, []laps{{median(all)}, {all[len(all)*99/100]}}, "p50", "p99")
 	b.ReportMetric(float64(len(all))/time.Since(start).Seconds(), "requests/s")
 }

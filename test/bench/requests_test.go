@@ -65,7 +65,7 @@ func againstPeers(b *testing.B, work func(*caller) func()) {
 			all := contenders(b, version)
 			times := race(work(all[0]), work(all[1]), work(all[2]), work(all[3]))
 			report(b, times, "nitrogen", "go-sdk", "mcp-go", "floor")
-			b.ReportMetric(ratio(min(times[1], times[2]), times[0]), "x-faster-peer")
+			b.ReportMetric(min(ratio(times[1], times[0]), ratio(times[2], times[0])), "x-faster-peer")
 		})
 	}
 }
@@ -115,7 +115,7 @@ func BenchmarkStartUp(b *testing.B) {
 	const tools = 1000
 	times := race(func() { newNitrogen(b, shop(tools, tools)).Handler() }, func() { newGoSDK(tools, mt.Modern) }, func() { newMCPGo(tools) })
 	report(b, times, "nitrogen", "go-sdk", "mcp-go")
-	b.ReportMetric(ratio(min(times[1], times[2]), times[0]), "x-faster-peer")
+	b.ReportMetric(min(ratio(times[1], times[0]), ratio(times[2], times[0])), "x-faster-peer")
 }
 
 // These are for -cpuprofile and -benchmem; make bench skips them.

@@ -17,13 +17,12 @@ func (b *binder) adjust(value any, schema *jsonschema.Schema, at path) any {
 		return value
 	}
 	schema = resolve(schema)
-	want := soleType(schema)
-	if text, ok := value.(string); ok {
-		value = b.unquote(text, want, at)
+	if text, ok := value.(string); ok && !is(schema, stringType) {
+		value = b.unquote(text, soleType(schema), at)
 	}
 	switch value := value.(type) {
 	case json.Number:
-		if want == "integer" && (value == "-0" || strings.ContainsAny(string(value), ".eE")) {
+		if is(schema, integerType) && (value == "-0" || strings.ContainsAny(string(value), ".eE")) {
 			if exact, ok := new(big.Rat).SetString(string(value)); ok && exact.IsInt() {
 				b.adjusted = true
 				return json.Number(exact.Num().String())
@@ -74,11 +73,16 @@ func (b *binder) adjustObject(object map[string]any, schema *jsonschema.Schema, 
 			delete(object, name)
 			b.adjusted = true
 		default:
-			object[name] = b.adjust(value, property, at.member(name))
+			if value = b.adjust(value, property, at.member(name)); b.adjusted {
+				object[name] = value
+			}
 		}
 	}
 	for name, property := range schema.Properties {
-		if _, given := object[name]; !given && property.Default != nil && !b.foreign {
+		if property.Default == nil || b.foreign {
+			continue
+		}
+		if _, given := object[name]; !given {
 			object[name] = *property.Default // shared, and never adjusted
 			b.adjusted = true
 		}
@@ -109,6 +113,17 @@ func resolve(schema *jsonschema.Schema) *jsonschema.Schema {
 		}
 	}
 	return schema
+}
+
+var stringType, integerType = types("string"), types("integer")
+
+func types(name string) (t jsonschema.Types) {
+	t.Add(name)
+	return t
+}
+
+func is(schema *jsonschema.Schema, t jsonschema.Types) bool {
+	return schema.Types != nil && *schema.Types == t
 }
 
 // soleType returns the one type that the schema allows, or "".

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,6 +19,9 @@ import (
 type Schema struct {
 	compile func() (*jsonschema.Schema, error)
 	foreign bool
+	// typed says that the Go input has no place for a value of any type.
+	typed   bool
+	inspect sync.Once
 }
 
 // ErrBroken is the error of a schema that does not compile.
@@ -30,7 +35,7 @@ func New(source string) *Schema {
 // Foreign is New for the schema of another server's tool. Formats and defaults
 // are annotations there, as the specification has them.
 func Foreign(source string) *Schema {
-	return &Schema{sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(source, false) }), true}
+	return &Schema{compile: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(source, false) }), foreign: true}
 }
 
 func compile(source string, assertFormats bool) (*jsonschema.Schema, error) {
@@ -51,7 +56,8 @@ func compile(source string, assertFormats bool) (*jsonschema.Schema, error) {
 	return compiler.Compile(location)
 }
 
-// Bind checks a call's arguments and decodes them into a value from newInput.
+// Bind checks a call's arguments and decodes them into a value from newInput,
+// whose type must always be the same.
 // The error lists each problem by path, for a model to read.
 func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 	compiled, err := s.compile()
@@ -81,7 +87,12 @@ func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 		}
 	}
 	input := newInput()
-	if err := decode(arguments, input); err != nil {
+	s.inspect.Do(func() { s.typed = !holdsAny(reflect.TypeOf(input), map[reflect.Type]bool{}) })
+	read := decode
+	if s.typed {
+		read = json.Unmarshal // the same, without a decoder's buffer
+	}
+	if err := read(arguments, input); err != nil {
 		b.locate(tree, nil, err, func(tree any) error {
 			data, err := json.Marshal(tree)
 			return errors.Join(err, decode(data, newInput()))
@@ -91,14 +102,14 @@ func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 	return input, nil
 }
 
-// Check reports how an encoded result breaks the schema. The error names paths
-// and rules but no values, so it can be logged.
+// Check reports how a result, which is valid JSON, breaks the schema. The error
+// names paths and rules but no values, so it can be logged.
 func (s *Schema) Check(result []byte) error {
 	compiled, err := s.compile()
 	if err != nil {
 		return err
 	}
-	tree, ok := new(binder).parse(result, nil)
+	tree, ok := new(binder).parseValue(&reader{result}, make(path, 0, 4))
 	if !ok {
 		// The limits on arguments do not hold for results.
 		if tree, err = jsonschema.UnmarshalJSON(bytes.NewReader(result)); err != nil {
@@ -116,6 +127,19 @@ func decode(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber() // an integer in a field of type any keeps all its digits
 	return decoder.Decode(into)
+}
+
+func holdsAny(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	switch seen[t] = true; t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return holdsAny(t.Elem(), seen)
+	case reflect.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return holdsAny(f.Type, seen) })
+	}
+	return t.Kind() == reflect.Interface
 }
 
 // binder collects what is wrong with one set of arguments.
