@@ -24,8 +24,8 @@ var (
 	ErrCannotAsk = errors.New("the client cannot be asked")
 )
 
-// Question is a struct with an //mcp:question directive. `nitrogen generate`
-// writes its one method.
+// Question is a struct with an //mcp:question directive. `nitrogen generate` writes
+// its one method; if a type lacks it, add the directive and run `go generate`.
 type Question interface {
 	NitrogenQuestion() wiring.Question
 }

@@ -119,7 +119,7 @@ func TestClientThatCannotBeAsked(t *testing.T) {
 }
 
 func TestRoundsShareOneCallOfTheRate(t *testing.T) {
-	eachWayUnstarted(t, func(t *testing.T, r *rig) {
+	eachWayUnstarted(t, func(_ *testing.T, r *rig) {
 		r.serve(r.Controller(wiring.Tool{Name: "rare", Rate: wiring.Rate{Calls: 2, Per: time.Hour}}))
 		c := r.connect(mt.Answering(func(string) any { return mt.Args{"limit": 1} }), client.WithMaxInputRoundTrips(20))
 		c.Call("rare", r.Run(asks(new([]int64), "a", "b", "c")))
@@ -208,7 +208,7 @@ func TestPromptsAndResourcesCanAsk(t *testing.T) {
 }
 
 func TestRoundThatAsksKeepsTheHandleItMinted(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		r.way = way{version: mt.Modern}
 		c := r.start(handles...).connect(mt.Answering(func(string) any { return mt.Args{"limit": 1} }))
 		asking := func(first func(execution)) mt.Args {

@@ -249,3 +249,17 @@ func (c *catalog) flipped(a, b *state, revoked func(*state, *tool) bool) (names 
 	}
 	return names
 }
+
+// find returns what an invocation names, or nil. For a URI that matches a
+// template, it also sets the arguments.
+func (c *catalog) find(in *invocation) *tool {
+	if in.kind == kindResource {
+		t, arguments := c.resolve(in.name)
+		in.arguments = arguments
+		return t
+	}
+	if t := c.byName[ToolName(kinds[in.kind].prefix+in.name)]; t != nil && t.kind == in.kind {
+		return t
+	}
+	return nil
+}

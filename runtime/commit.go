@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/mark3labs/mcp-go/mcp"
 )
 
 // commit ends a handler's run: it picks the changes that its outcome allows.
@@ -58,47 +56,6 @@ func (c *call) takeChanged() (changed lists) {
 	defer c.mu.Unlock()
 	changed, c.changed = c.changed, 0
 	return changed
-}
-
-// announce tells of changes that no commit has: those of a call that opened the
-// gate or asked, and then did not run or could not be stored.
-func (s *Server) announce(ctx context.Context, r *request, changed lists) {
-	if changed == 0 {
-		return
-	}
-	r.checkPeer()
-	if err := s.publish(ctx, r.changeEvent(changed, r.session.ID)); err != nil {
-		s.log.Error("streams not told of a change", "error", err)
-	}
-	s.tellPeer(r, changed)
-}
-
-// checkPeer forgets an HTTP client that has gone, so that its other streams get
-// the notification instead.
-func (r *request) checkPeer() {
-	if r.peer != nil && r.local == nil {
-		select {
-		case <-r.peer.gone():
-			r.peer = nil
-		default:
-		}
-	}
-}
-
-func (s *Server) tellPeer(r *request, changed lists) {
-	if r.carriesNotifications() {
-		if err := sendListChanged(r.peer, changed, mcp.RequestId{}); err != nil {
-			s.log.Error("notification not sent", "error", err)
-		}
-	}
-}
-
-func (r *request) changeEvent(changed lists, sessionID string) event {
-	e := event{Key: r.key, Changed: changed, SessionID: sessionID}
-	if r.carriesNotifications() {
-		e.Told = r.client
-	}
-	return e
 }
 
 // write applies changes in one atomic update, leaving out the grants if the

@@ -181,7 +181,7 @@ func TestHandleIsBoundToItsCaller(t *testing.T) {
 }
 
 func TestLeavingOutTheHandleEvadesNoRate(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		r.way = way{version: mt.Modern}
 		c := r.serve(r.Controller(wiring.Tool{Name: "login", Rate: wiring.Rate{Calls: 1, Per: time.Hour}}), handles...).connect()
 		c.Call("login", nil)

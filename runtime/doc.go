@@ -6,12 +6,16 @@
 // is exactly what can be called. Handlers change their session through
 // [ExecutionContext].
 //
-// Every request takes one way through the package:
+// # Reading the source
+//
+// Every request takes one way through the package. These files are its core:
 //
 //	transport   http.go, stdio.go
-//	session     session.go: one read of the Store
+//	session     request.go: who calls, and one read of the Store
 //	mcp-go      mcpgo.go: parses, validates and dispatches the message
-//	rule        rule.go
-//	call        call.go: validate, claim, recheck, run the handler
-//	commit      commit.go: one atomic update, then one notification
+//	rule        rule.go, over catalog.go and state.go
+//	call        call.go: rate, validate, claim, recheck; then handler.go
+//	commit      change.go, commit.go: one atomic update; then notify.go
+//
+// Each of the other files adds the one thing that it is named for.
 package runtime

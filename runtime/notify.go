@@ -1,54 +1,11 @@
 package runtime
 
 import (
-	"cmp"
+	"context"
 	"errors"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
-
-// Progress tells the client how far the call has come, if it asked to be told. A
-// total of 0 means unknown. A report that is no further than the last is dropped.
-func (e *ExecutionContext) Progress(done, total float64, message string) {
-	c := e.call
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.meta == nil || c.meta.ProgressToken == nil || c.progress != nil && done <= *c.progress {
-		return
-	}
-	c.progress = &done
-	params := map[string]any{"progressToken": c.meta.ProgressToken, "progress": done}
-	if total > 0 {
-		params["total"] = total
-	}
-	if message != "" {
-		params["message"] = message
-	}
-	e.notify(notification(string(mcp.MethodNotificationProgress), params))
-}
-
-// Log sends the client a log message, if it wants those of that level. data is
-// any JSON value. A client of the initialize era wants info until it says otherwise.
-func (e *ExecutionContext) Log(level mcp.LoggingLevel, data any) {
-	c := e.call
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	least := c.client.LogLevel
-	if !c.request.modern {
-		least = cmp.Or(least, mcp.LoggingLevelInfo)
-	}
-	if level.ShouldSendTo(least) {
-		e.notify(notification(string(mcp.MethodNotificationMessage), map[string]any{"level": level, "logger": c.tool.Name, "data": data}))
-	}
-}
-
-func (e *ExecutionContext) notify(message mcp.JSONRPCNotification) {
-	if to := e.call.request.peer; to != nil && e.Err() == nil {
-		if err := to.send(message); err != nil {
-			e.call.server.log.Warn("notification not sent", "method", message.Method, "error", err)
-		}
-	}
-}
 
 func notification(method string, params map[string]any) mcp.JSONRPCNotification {
 	n := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
@@ -85,4 +42,45 @@ func sendListChanged(to sender, changed lists, subscription mcp.RequestId) (err 
 // sender is a way to a client.
 type sender interface {
 	send(mcp.JSONRPCMessage) error
+}
+
+// announce tells of changes that no commit has: those of a call that opened the
+// gate or asked, and then did not run or could not be stored.
+func (s *Server) announce(ctx context.Context, r *request, changed lists) {
+	if changed == 0 {
+		return
+	}
+	r.checkPeer()
+	if err := s.publish(ctx, r.changeEvent(changed, r.session.ID)); err != nil {
+		s.log.Error("streams not told of a change", "error", err)
+	}
+	s.tellPeer(r, changed)
+}
+
+// checkPeer forgets an HTTP client that has gone, so that its other streams get
+// the notification instead.
+func (r *request) checkPeer() {
+	if r.peer != nil && r.local == nil {
+		select {
+		case <-r.peer.gone():
+			r.peer = nil
+		default:
+		}
+	}
+}
+
+func (s *Server) tellPeer(r *request, changed lists) {
+	if r.carriesNotifications() {
+		if err := sendListChanged(r.peer, changed, mcp.RequestId{}); err != nil {
+			s.log.Error("notification not sent", "error", err)
+		}
+	}
+}
+
+func (r *request) changeEvent(changed lists, sessionID string) event {
+	e := event{Key: r.key, Changed: changed, SessionID: sessionID}
+	if r.carriesNotifications() {
+		e.Told = r.client
+	}
+	return e
 }

@@ -4,128 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
-	"net/http"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
-
-// outcome is how a round ended: with a failure, or with a result.
-type outcome struct {
-	failure *failure
-	// result holds a tool's reply. For the other kinds it holds only an error or
-	// questions, and the reply is in prompt or contents.
-	result   *mcp.CallToolResult
-	prompt   *mcp.GetPromptResult
-	contents []mcp.ResourceContents
-	// succeeded says that the call's grants are to be stored.
-	succeeded bool
-	// reason is the outcome in the words of the audit log.
-	reason string
-}
-
-const reasonInvalid = "invalid arguments"
-
-func success(result *mcp.CallToolResult) outcome {
-	return outcome{result: result, succeeded: true, reason: "ok"}
-}
-
-func toolError(text string) *mcp.CallToolResult { return mcp.NewToolResultError(text) }
-
-// asks reports whether the round ended with questions for the client.
-func (o outcome) asks() bool { return o.result.NeedsInput() }
-
-// notice makes the result an error that opens with text. The content stays,
-// because the tool did run and the model needs to know what it did.
-func (o outcome) notice(reason, text string) outcome {
-	noticed := toolError(text)
-	noticed.Content = slices.Concat(noticed.Content, o.asResult().Content)
-	return outcome{result: noticed, succeeded: o.succeeded, reason: reason}
-}
-
-func (o outcome) asResult() *mcp.CallToolResult {
-	if o.failure != nil {
-		return toolError(o.failure.message)
-	}
-	return o.result
-}
-
-// finish gives the last round's outcome the form that its kind of request takes.
-func (c *call) finish(o outcome) outcome {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case o.asks():
-	case c.kind == kindTool && !c.notes.empty():
-		// A protocol error has no room for the notes, and they must not be lost.
-		o.result, o.failure = o.asResult(), nil
-		c.request.catalog.annotate(o.result, c.notes)
-	case c.kind != kindTool && o.failure == nil && o.result.IsError:
-		var texts []string
-		for _, content := range o.result.Content {
-			texts = append(texts, mcp.GetTextFromContent(content))
-		}
-		if o.failure = newFailure(http.StatusOK, mcp.INTERNAL_ERROR, strings.Join(texts, "\n")); o.reason == reasonInvalid {
-			o.failure.code, o.failure.message = mcp.INVALID_PARAMS, strings.Replace(o.failure.message, "; the tool was not run", "", 1)
-		}
-	}
-	return o
-}
-
-// publicError is an error whose text is meant for the model.
-type publicError struct {
-	// reason is for the audit log.
-	reason, text string
-	cause        error
-}
-
-func (e *publicError) Error() string { return e.text }
-func (e *publicError) Unwrap() error { return e.cause }
-
-// Errorf is [fmt.Errorf] for an error whose text reaches the model even under
-// [WithMaskedErrors].
-func Errorf(format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	return &publicError{"failed", err.Error(), err}
-}
-
-// protocolError is an error that carries its own JSON-RPC code, as mcp-go defines it.
-type protocolError interface {
-	error
-	JSONRPCError() mcp.JSONRPCError
-}
-
-func (c *call) failed(err error) outcome {
-	o := outcome{reason: "failed"}
-	if lack, ok := errors.AsType[cannotAsk](err); ok && c.request.modern {
-		o.failure = lack.failure()
-		return o
-	}
-	if own, ok := errors.AsType[protocolError](err); ok {
-		details := own.JSONRPCError().Error
-		o.failure = &failure{http.StatusOK, cmp.Or(details.Code, mcp.INTERNAL_ERROR), details.Message, details.Data}
-		return o
-	}
-	public, isPublic := errors.AsType[*publicError](err)
-	if isPublic {
-		o.reason = public.reason
-	}
-	switch {
-	case !c.server.maskErrors:
-		o.result = toolError(err.Error())
-	case isPublic:
-		o.result = toolError(public.text)
-	default:
-		c.server.log.Error("handler failed", "tool", c.tool.Name, "error", err)
-		o.result = toolError(c.internalError())
-	}
-	return o
-}
 
 // outcome turns what a handler returned into its reply. A value that cannot be
 // sent does not undo the handler's work, so the call still counts as a success.

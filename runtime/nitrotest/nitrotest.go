@@ -101,7 +101,7 @@ func Connect(t testing.TB, srv *runtime.Server, options ...Option) *Client {
 	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), func(name, reason string) { c.reasons.Store(name, reason) })
 	go func() { served <- srv.ServeStream(ctx, serverIn, serverOut) }()
 
-	clientOptions := []client.ClientOption{client.WithLegacyProtocolOnly()}
+	clientOptions := []client.ClientOption{client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION)}
 	if len(cfg.person) > 0 {
 		clientOptions = append(clientOptions, client.WithElicitationHandler(cfg.person))
 	}
@@ -213,12 +213,12 @@ func Try[Out any](c *Client, tool runtime.ToolName, input any) (out Out, _ error
 	c.reasons.Delete(string(tool))
 	result, err := c.MCP.CallTool(c.t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: string(tool), Arguments: input}})
 	refusal := fmt.Sprintf("Tool '%s' is not enabled for the current session state", tool)
-	reason, _ := c.reasons.Load(string(tool))
-	if reason == "no such tool" {
+	switch reason, _ := c.reasons.Load(string(tool)); {
+	case reason == "no such tool":
 		return out, fmt.Errorf("the server has no tool %q; is its controller in WithControllers?", tool)
-	} else if errors.Is(err, mcp.ErrMethodNotFound) && strings.Contains(err.Error(), refusal) {
+	case errors.Is(err, mcp.ErrMethodNotFound) && strings.Contains(err.Error(), refusal):
 		return out, fmt.Errorf("%w (%s)", ErrRefused, reason)
-	} else if err != nil {
+	case err != nil:
 		return out, err
 	}
 	var texts []string

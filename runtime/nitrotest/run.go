@@ -24,7 +24,7 @@ type Effects struct {
 	Reset, LockedDown bool
 }
 
-// InWorkflow, for [Run], stands in for from= and to=: the session is in the state
+// InWorkflow stands in for from= and to= in [Run]: the session is in the state
 // current, and the handler may move it to any of to, by default the first.
 func InWorkflow(current runtime.State, to ...runtime.State) Option {
 	return func(c *config) { c.states = append([]runtime.State{current}, to...) }

@@ -75,11 +75,12 @@ func (s signatures) question(q *model.Question) {
 	}
 	q.Schema = schema.Site{Program: s.program, Package: s.loaded.Types, Pos: q.Pos, Problems: s.problems}.Input(named)
 	for _, field := range schema.Fields(q.Schema) {
-		if !field.Scalar || field.List && field.Values == nil {
+		switch {
+		case !field.Scalar || field.List && field.Values == nil:
 			s.problems.Errorf(q.Pos, "a form cannot show the field %q; make it a string, a number, a boolean, an enum or a list of an enum", field.Name)
-		} else if field.Values != nil && field.Type != "string" && field.Type != "boolean" {
+		case field.Values != nil && field.Type != "string" && field.Type != "boolean":
 			s.problems.Errorf(q.Pos, "a form can offer only strings to choose from; give the enum of %q string constants", field.Name)
-		} else if !slices.Contains(formFormats, field.Format) {
+		case !slices.Contains(formFormats, field.Format):
 			s.problems.Errorf(q.Pos, "a form cannot ask for the format %q of the field %q; use a plain string", field.Format, field.Name)
 		}
 	}

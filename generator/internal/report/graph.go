@@ -60,7 +60,10 @@ func Graph(server *model.Server) string {
 			unguarded = append(unguarded, t)
 		}
 	}
-	g.fan(open, "-->", "", unguarded)
+	// Tools that lead nowhere go a rank lower, out of the way of the others' arrows.
+	leads := func(t *model.Tool) bool { return t.Workflow != nil || len(t.Enables)+len(server.Effects[t]) > 0 }
+	g.fan(open, "-->", "", slices.DeleteFunc(slices.Clone(unguarded), func(t *model.Tool) bool { return !leads(t) }))
+	g.fan(open, "--->", "", slices.DeleteFunc(unguarded, leads))
 	for t := range server.Tools() {
 		g.credentials(t)
 		effects := slices.Clone(server.Effects[t])
