@@ -26,7 +26,7 @@ var (
 )
 
 func TestMoves(t *testing.T) {
-	eachWayUnstarted(t, func(t *testing.T, r *rig) {
+	eachWayUnstarted(t, func(_ *testing.T, r *rig) {
 		c := r.serve(r.Controller(loanTools...)).connect()
 		c.Call("act", r.Do(enable("approve")))
 		c.WantRefused("approve")

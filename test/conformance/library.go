@@ -31,7 +31,8 @@ func (Library) StaticBinary(context.Context) ([]byte, error) { return pixel(), n
 //mcp:resource uri=test://watched-resource
 func (Library) Watched(context.Context) (string, error) { return "watched", nil }
 
-type record struct {
+// Record is what the template resource holds.
+type Record struct {
 	ID           string `json:"id"`
 	TemplateTest bool   `json:"templateTest"`
 	Data         string `json:"data"`
@@ -42,8 +43,8 @@ type record struct {
 //mcp:resource uri=test://template/{id}/data
 func (Library) Template(_ context.Context, in struct {
 	ID string `json:"id"`
-}) (record, error) {
-	return record{in.ID, true, "Data for ID: " + in.ID}, nil
+}) (Record, error) {
+	return Record{in.ID, true, "Data for ID: " + in.ID}, nil
 }
 
 // SimplePrompt takes no arguments.

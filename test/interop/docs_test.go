@@ -61,7 +61,7 @@ func TestCodeInTheDocs(t *testing.T) {
 	}
 	dir := mt.WriteFiles(t, t.TempDir(), files)
 	t.Setenv("GOFLAGS", "-mod=mod")
-	for _, page := range strings.Fields(sh(t, dir, "go list -e ./...")) {
+	for page := range strings.FieldsSeq(sh(t, dir, "go list -e ./...")) {
 		mt.Must(t, generator.Generate(t.Context(), generator.Config{Dir: dir, Patterns: []string{page}, Stderr: t.Output()}))
 	}
 	mt.Contains(t, sh(t, dir, "go vet ./... && go test ./..."), "ok  \texample.com/docs/testing")

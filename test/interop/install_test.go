@@ -48,7 +48,7 @@ func blocks(t *testing.T, page, language string) (found []string) {
 	return found
 }
 
-func useNotes(t *testing.T, c *mt.Client) {
+func useNotes(c *mt.Client) {
 	c.WantRefused("clear_notes")
 	c.Call("add_note", mt.Args{"text": "milk"})
 	c.AwaitChange()
@@ -65,7 +65,7 @@ func TestGoInstallFromACheckout(t *testing.T) {
 	output := strings.Split(sh(t, dir, steps+"\npwd"), "\n")
 	server := exec.Command("sh", "-c", "exec ./"+strings.Replace(serve, ":8080", ":0", 1))
 	server.Dir = output[len(output)-1]
-	useNotes(t, mt.Dial(t, mt.Web(t), mt.Start(t, server).URL, mt.Legacy, nil))
+	useNotes(mt.Dial(t, mt.Web(t), mt.Start(t, server).URL, mt.Legacy, nil))
 }
 
 func TestGoGetToolThroughAGitURL(t *testing.T) {
@@ -82,5 +82,5 @@ func TestGoGetToolThroughAGitURL(t *testing.T) {
 	mt.Contains(t, version, "nitrogen v0.0.0-")
 	sh(t, work, "go tool nitrogen new notes && cd notes && go test . && go build")
 	mt.Equal(t, "replace lines", strings.Contains(sh(t, work, "cat notes/go.mod"), "replace"), false)
-	useNotes(t, mt.Connect(t, transport.NewStdio(filepath.Join(work, "notes", "notes"), nil), mt.Legacy))
+	useNotes(mt.Connect(t, transport.NewStdio(filepath.Join(work, "notes", "notes"), nil), mt.Legacy))
 }
