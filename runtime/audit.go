@@ -67,7 +67,10 @@ func LogAudit(log *slog.Logger) AuditHook {
 		if e.Kind == AuditCall {
 			attrs = append(attrs, slog.Duration("duration", e.Duration))
 		}
-		log.LogAttrs(ctx, slog.LevelInfo, "audit", attrs...)
+		// log.LogAttrs would walk the stack, only to find this line.
+		record := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
+		record.AddAttrs(attrs...)
+		_ = log.Handler().Handle(ctx, record) // a Logger drops this error too
 	}
 }
 

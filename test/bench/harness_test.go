@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
 	goruntime "runtime"
 	"slices"
 	"strings"
@@ -22,7 +25,7 @@ func order(express bool) mt.Args {
 	return mt.Args{"customer": "ann", "quantity": 3, "price": 2.5, "express": express, "labels": []string{"fragile", "gift"}}
 }
 
-// caller sends requests straight to a handler, so no socket is measured.
+// caller sends requests straight to a handler.
 type caller struct {
 	t       testing.TB
 	handler http.Handler
@@ -57,6 +60,23 @@ func connect(t testing.TB, handler http.Handler, version string) *caller {
 	c.header.Set("Mcp-Session-Id", c.reply.header.Get("Mcp-Session-Id"))
 	c.prepare("notifications/initialized", nil)()
 	return c
+}
+
+// useTCP puts a loopback connection, and net/http at both ends of it, between the
+// caller and its handler.
+func (c *caller) useTCP() {
+	server := httptest.NewServer(c.handler)
+	c.t.Cleanup(server.Close)
+	endpoint, err := url.Parse(server.URL + "/mcp")
+	mt.Must(c.t, err)
+	c.handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL = endpoint
+		response, err := server.Client().Transport.RoundTrip(r)
+		mt.Must(c.t, err)
+		w.WriteHeader(response.StatusCode)
+		_, err = c.reply.ReadFrom(response.Body)
+		mt.Must(c.t, errors.Join(err, response.Body.Close()))
+	})
 }
 
 func loggedIn(t testing.TB, srv *runtime.Server, version string) *caller {

@@ -61,12 +61,20 @@ func TestAnswersAgree(t *testing.T) {
 
 func againstPeers(b *testing.B, work func(*caller) func()) {
 	for _, version := range eras {
-		b.Run(version, func(b *testing.B) {
-			all := contenders(b, version)
-			times := race(work(all[0]), work(all[1]), work(all[2]), work(all[3]))
-			report(b, times, "nitrogen", "go-sdk", "mcp-go", "floor")
-			b.ReportMetric(min(ratio(times[1], times[0]), ratio(times[2], times[0])), "x-faster-peer")
-		})
+		for _, way := range []string{"handler", "tcp"} {
+			b.Run(version+"/"+way, func(b *testing.B) {
+				var each []func()
+				for _, c := range contenders(b, version) {
+					if way == "tcp" {
+						c.useTCP()
+					}
+					each = append(each, work(c))
+				}
+				times := race(each...)
+				report(b, times, "nitrogen", "go-sdk", "mcp-go", "floor")
+				b.ReportMetric(min(ratio(times[1], times[0]), ratio(times[2], times[0])), "x-faster-peer")
+			})
+		}
 	}
 }
 
