@@ -13,12 +13,13 @@ import (
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 )
 
-// sh runs a script in dir and returns its output.
+// sh runs a script in dir and returns its standard output. Standard error, where
+// go reports its downloads, goes to the test's log.
 func sh(t *testing.T, dir, script string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	command.Dir = dir
-	output, err := command.CombinedOutput()
+	command.Dir, command.Stderr = dir, t.Output()
+	output, err := command.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, output)
 	}
