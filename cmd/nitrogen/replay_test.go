@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"regexp"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -176,6 +177,10 @@ func (s *conversation) call(name, arguments string, outputSchema json.RawMessage
 		s.ts.Check(mt.Validate(outputSchema, result.StructuredContent))
 	}
 	for _, content := range result.Content {
-		s.print(map[bool]string{true: "error: "}[result.IsError] + cmp.Or(content.Text, "<"+content.Type+">"))
+		text := retryDelay.ReplaceAllString(content.Text, "Try again in <delay>.")
+		s.print(map[bool]string{true: "error: "}[result.IsError] + cmp.Or(text, "<"+content.Type+">"))
 	}
 }
+
+// retryDelay is the part of a rate limit's message that depends on the machine's speed.
+var retryDelay = regexp.MustCompile(`Try again in \w+\.`)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -27,19 +29,35 @@ func startReplicas(t *testing.T, args ...string) *balancer {
 	b := &balancer{t: t, args: args}
 	b.replace(0)
 	b.replace(1)
-	front := httptest.NewServer(&httputil.ReverseProxy{
+	front := httptest.NewServer(withBufferedBody(&httputil.ReverseProxy{
 		FlushInterval: -1,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL, _ = url.Parse(b.replicas[b.turn.Add(1)%2].Load().URL) // the bank printed it
 		},
-	})
+	}))
 	t.Cleanup(func() {
 		front.CloseClientConnections()
 		front.Close()
 	})
 	b.url = front.URL
 	return b
+}
+
+// withBufferedBody reads a request's body before the proxy sees it. net/http closes
+// a body when the response begins. If the proxy has yet to read the body's end, that
+// read fails, and the proxy drops its connection to the replica in mid-reply.
+func withBufferedBody(proxy http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		buffered := r.Clone(r.Context())
+		buffered.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, buffered)
+	})
 }
 
 // replace starts a new replica and returns the old one, still running.

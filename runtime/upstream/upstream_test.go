@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -282,20 +283,46 @@ func TestOddToolsAreLeftOut(t *testing.T) {
 }
 
 func TestCallToACommandThatStopsReadingTimesOut(t *testing.T) {
+	mark := filepath.Join(t.TempDir(), "stalled")
 	config := command()
-	config.Env, config.Policy.Timeout = append(config.Env, "STALL=1"), 50*time.Millisecond
-	var log mt.Log
-	_, c := mt.Local(t, runtime.WithControllers(connect(t, config)), runtime.WithLogger(log.Logger()))
-	c.WantError("up_echo", mt.Args{"a": strings.Repeat("x", 1<<20)}, "timed out")
-	mt.Equal(t, "the handler is stuck", strings.Contains(log.String(), "still running"), false)
+	config.Env = append(config.Env, "STALL="+mark)
+	config.Policy.Timeout = time.Millisecond
+
+	// The handler learns of its timeout only once the command has stopped reading,
+	// however long the machine takes to get that far.
+	stalled, returned := make(chan struct{}), make(chan error, 1)
+	delayTimeout := func(ctx context.Context, _ runtime.Call, next func(context.Context) error) error {
+		delayed, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		go func() {
+			<-stalled
+			<-ctx.Done()
+			cancel()
+		}()
+		err := next(delayed)
+		returned <- err
+		return err
+	}
+	_, c := mt.Local(t, runtime.WithControllers(connect(t, config)), runtime.WithMiddleware(delayTimeout))
+	replied := make(chan mt.Reply, 1)
+	go func() { replied <- c.Try("up_echo", mt.Args{"a": strings.Repeat("x", 1<<20)}) }()
+	mt.Eventually(t, "the command to stop reading", func() bool {
+		_, err := os.Stat(mark)
+		return err == nil
+	})
+	close(stalled)
+	mt.Equal(t, "the handler's error", mt.Receive(t, returned, "the handler to return"), context.Canceled)
+	mt.Receive(t, replied, "the reply").WantError(t, "timed out")
 }
 
-// stalling stops reading for good at the first message that fills a buffer.
+// stalling stops reading for good at the first message that fills a buffer, and
+// says so by making the file that STALL names.
 type stalling struct{}
 
 func (stalling) Read(p []byte) (int, error) {
 	n, err := os.Stdin.Read(p)
-	if n == len(p) && os.Getenv("STALL") != "" {
+	mark := os.Getenv("STALL")
+	if n == len(p) && mark != "" {
+		err = os.WriteFile(mark, nil, 0o600)
 		<-time.After(time.Hour)
 	}
 	return n, err
