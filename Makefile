@@ -1,5 +1,7 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
+# The commit whose exported API must keep working.
+RELEASE := c508586
 
 .PHONY: test lint interop bench demo generate build
 
@@ -16,6 +18,7 @@ lint:
 		$(GO) tool nitrogen check ./...; \
 		$(GO) mod tidy -diff; \
 		$(GOLANGCI_LINT) run ./... ); done
+	.ci/apidiff $(RELEASE)
 
 interop: test/node_modules
 	cd test && $(GO) test -count=1 -timeout 20m ./...

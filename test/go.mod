@@ -30,6 +30,7 @@ require (
 	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
 	go.yaml.in/yaml/v4 v4.0.0-rc.2 // indirect
+	golang.org/x/exp v0.0.0-20261121134650-e1094eeca1b5 // indirect
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/oauth2 v0.36.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
@@ -40,4 +41,7 @@ require (
 
 replace github.com/nitrogen/nitrogen => ../
 
-tool github.com/nitrogen/nitrogen/cmd/nitrogen
+tool (
+	github.com/nitrogen/nitrogen/cmd/nitrogen
+	golang.org/x/exp/cmd/apidiff
+)
