@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/scan"
 )
 
 // adjust applies defaults, and respells what hosts send where the meaning is
@@ -100,7 +102,7 @@ func caseTwin(name string, schema *jsonschema.Schema) string {
 
 // resolve looks through references and "or null" to the schema with the type.
 func resolve(schema *jsonschema.Schema) *jsonschema.Schema {
-	for range maxDepth {
+	for range scan.MaxDepth {
 		switch {
 		case schema.Types != nil:
 			return schema

@@ -13,12 +13,20 @@ import (
 	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/scan"
 )
 
 // Schema is a JSON Schema that is compiled on first use.
 type Schema struct {
-	compile func() (*jsonschema.Schema, error)
+	source  string
 	foreign bool
+
+	compiling sync.Once
+	compiled  *jsonschema.Schema
+	outline   *outline
+	broken    error
+
 	// typed says that the Go input has no place for a value of any type.
 	typed   bool
 	inspect sync.Once
@@ -28,14 +36,18 @@ type Schema struct {
 var ErrBroken = errors.New("the tool's input schema is broken")
 
 // New returns the schema whose text is source.
-func New(source string) *Schema {
-	return &Schema{compile: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(source, true) })}
-}
+func New(source string) *Schema { return &Schema{source: source} }
 
 // Foreign is New for the schema of another server's tool. Formats and defaults
 // are annotations there, as the specification has them.
-func Foreign(source string) *Schema {
-	return &Schema{compile: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(source, false) }), foreign: true}
+func Foreign(source string) *Schema { return &Schema{source: source, foreign: true} }
+
+func (s *Schema) compile() error {
+	s.compiling.Do(func() {
+		s.compiled, s.broken = compile(s.source, !s.foreign)
+		s.outline = newOutline([]byte(s.source))
+	})
+	return s.broken
 }
 
 func compile(source string, assertFormats bool) (*jsonschema.Schema, error) {
@@ -60,21 +72,32 @@ func compile(source string, assertFormats bool) (*jsonschema.Schema, error) {
 // whose type must always be the same.
 // The error lists each problem by path, for a model to read.
 func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
-	compiled, err := s.compile()
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
-	}
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = []byte("{}")
 	}
+	if s.compile() == nil && s.outline.accepts(arguments) {
+		input := newInput()
+		if s.decode(arguments, input) == nil {
+			return input, nil
+		}
+	}
+	return s.bindTree(arguments, newInput)
+}
+
+// bindTree is Bind for any arguments and any schema.
+func (s *Schema) bindTree(arguments []byte, newInput func() any) (any, error) {
 	b := binder{foreign: s.foreign}
 	root := make(path, 0, 4) // room for most paths, which then share it
 	tree, ok := b.parse(arguments, root)
 	if !ok {
 		return nil, b.problems
 	}
-	tree = b.adjust(tree, compiled, root)
-	b.validate(tree, compiled)
+	// The limits come first, since arguments may be passed on in spite of this error.
+	if err := s.compile(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
+	}
+	tree = b.adjust(tree, s.compiled, root)
+	b.validate(tree, s.compiled)
 	if len(b.problems) > 0 {
 		return nil, b.problems
 	}
@@ -82,17 +105,14 @@ func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 	// The handler gets what the validator saw. Unless the tree was adjusted the
 	// bytes say the same, since repeated and case-folded names were refused.
 	if b.adjusted {
-		if arguments, err = json.Marshal(tree); err != nil {
+		adjusted, err := json.Marshal(tree)
+		if err != nil {
 			return nil, err
 		}
+		arguments = adjusted
 	}
 	input := newInput()
-	s.inspect.Do(func() { s.typed = !holdsAny(reflect.TypeOf(input), map[reflect.Type]bool{}) })
-	read := decode
-	if s.typed {
-		read = json.Unmarshal // the same, without a decoder's buffer
-	}
-	if err := read(arguments, input); err != nil {
+	if err := s.decode(arguments, input); err != nil {
 		b.locate(tree, nil, err, func(tree any) error {
 			data, err := json.Marshal(tree)
 			return errors.Join(err, decode(data, newInput()))
@@ -102,22 +122,36 @@ func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
 	return input, nil
 }
 
+func (s *Schema) decode(arguments []byte, input any) error {
+	s.inspect.Do(func() { s.typed = !holdsAny(reflect.TypeOf(input), map[reflect.Type]bool{}) })
+	if s.typed {
+		return json.Unmarshal(arguments, input) // the same, without a decoder's buffer
+	}
+	return decode(arguments, input)
+}
+
 // Check reports how a result, which is valid JSON, breaks the schema. The error
 // names paths and rules but no values, so it can be logged.
 func (s *Schema) Check(result []byte) error {
-	compiled, err := s.compile()
-	if err != nil {
+	if err := s.compile(); err != nil {
 		return err
 	}
-	tree, ok := new(binder).parseValue(&reader{result}, make(path, 0, 4))
+	if s.outline.accepts(result) {
+		return nil
+	}
+	reader := scan.New(result)
+	tree, ok := new(binder).parseValue(&reader, make(path, 0, 4))
 	if !ok {
 		// The limits on arguments do not hold for results.
-		if tree, err = jsonschema.UnmarshalJSON(bytes.NewReader(result)); err != nil {
+		unlimited, err := jsonschema.UnmarshalJSON(bytes.NewReader(result))
+		if err != nil {
 			return err
 		}
+		tree = unlimited
 	}
 	var b binder
-	if b.validate(tree, compiled); len(b.problems) > 0 {
+	b.validate(tree, s.compiled)
+	if len(b.problems) > 0 {
 		return errors.New(strings.Join(b.problems.lines(), "; "))
 	}
 	return nil
