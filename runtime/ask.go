@@ -1,27 +1,31 @@
 package runtime
 
 import (
+	"context"
+	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
-	"net/http"
 	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 var (
 	// ErrInputRequired says that the client must be asked first. The handler
 	// returns it, and runs again from the top when the answer has come.
-	ErrInputRequired = errors.New("the call needs input from the client")
+	ErrInputRequired = dialogue.ErrInputRequired
 	// ErrDeclined says that the person declined or dismissed a question.
-	ErrDeclined error = &publicError{"declined", "the user declined", nil}
+	ErrDeclined error = &publicError{reason: reasons.Declined, text: "the user declined"}
 	// ErrCannotAsk says that the client does not take that kind of question.
-	ErrCannotAsk = errors.New("the client cannot be asked")
+	ErrCannotAsk = dialogue.ErrCannotAsk
 )
 
 // Question is a struct with an //mcp:question directive. `nitrogen generate` writes
@@ -38,10 +42,13 @@ type Question interface {
 // the message whatever the person is agreeing to.
 func Ask[T Question](ctx *ExecutionContext, message string) (T, error) {
 	var zero T
+	if ctx.round == nil {
+		return zero, dialogue.ErrNotRunning
+	}
 	question := zero.NitrogenQuestion()
-	key := ctx.call.nextKey(question.Name)
-	answers, err := ctx.Input(mcp.InputRequests{key: mcp.NewElicitationInputRequest(
-		mcp.ElicitationParams{Message: message, RequestedSchema: json.RawMessage(question.Schema)})})
+	key := ctx.round.NextKey(question.Name)
+	form := mcp.ElicitationParams{Message: message, RequestedSchema: json.RawMessage(question.Schema)}
+	answers, err := ctx.Input(mcp.InputRequests{key: mcp.NewElicitationInputRequest(form)})
 	if err != nil {
 		return zero, err
 	}
@@ -61,128 +68,133 @@ func Ask[T Question](ctx *ExecutionContext, message string) (T, error) {
 // once. It returns an answer for each key, decoded for its request but not
 // validated. The content of an elicitation is a [json.RawMessage].
 func (e *ExecutionContext) Input(requests mcp.InputRequests) (mcp.InputResponses, error) {
-	c := e.call
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.readOnly || c.returned {
-		return nil, errors.New("only a running handler can ask")
+	if e.round == nil {
+		return nil, dialogue.ErrNotRunning
 	}
-	answers, open := mcp.InputResponses{}, mcp.InputRequests{}
-	for key, request := range requests {
-		id, err := questionID(key, request)
-		if err != nil {
-			return nil, err
-		}
-		if answer, ok := decodeAnswer(c.dialogue.Answers[id], request.Method); ok {
-			answers[key] = answer
-		} else {
-			open[key] = request
-		}
-	}
-	if len(open) == 0 {
-		return answers, nil
-	}
-	if err := c.canAsk(open); err != nil {
-		return nil, err
-	}
-	maps.Copy(open, c.dialogue.open)
-	c.dialogue.open = open
-	return nil, ErrInputRequired
+	return e.round.Input(requests)
 }
-
-// nextKey tells apart the times that one run asks the same question.
-func (c *call) nextKey(name string) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	put(&c.dialogue.times, name, c.dialogue.times[name]+1)
-	if n := c.dialogue.times[name]; n > 1 {
-		return name + "#" + strconv.Itoa(n)
-	}
-	return name
-}
-
-func (c *call) openQuestions() mcp.InputRequests {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.dialogue.open
-}
-
-// dropQuestions makes a failure end the call, though the handler had asked.
-func (c *call) dropQuestions() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.dialogue.open = nil
-}
-
-func (c *call) asking() bool { return len(c.openQuestions()) > 0 }
 
 // questions returns the outcome of a round that asks. own is the state of a
 // handler that manages its rounds itself.
-func (c *call) questions(requests mcp.InputRequests, own string) outcome {
-	if err := c.canAsk(requests); err != nil {
-		return c.failed(err)
+func (c *call) questions(requests mcp.InputRequests, own string) *outcome {
+	if err := c.round.CanAsk(requests); err != nil {
+		return c.request.failed(c.tool, err)
 	}
-	if c.dialogue.Round >= maxRounds {
-		return c.failed(Errorf("%s has asked for input %d times, and was given up on", c.tool, maxRounds))
+	if c.round.Earlier.Round >= dialogue.MaxRounds {
+		return c.request.failed(c.tool, Errorf("%s has asked for input %d times, and was given up on", c.tool, dialogue.MaxRounds))
 	}
-	result := &mcp.CallToolResult{Content: []mcp.Content{}}
-	result.ResultType, result.InputRequests, result.RequestState = mcp.ResultTypeInputRequired, requests, own
-	return outcome{result: result, reason: "asked for input"}
+	return &outcome{Outcome: wire.Questions(requests, own), reason: reasons.Asked}
 }
 
-// questionID changes with any detail of a question.
-func questionID(key string, request mcp.InputRequest) (string, error) {
-	encoded, err := json.Marshal(request)
-	return digest(key, string(encoded)), err
+// sealer binds the state of a round to the caller, the session as it is since its
+// last reset, the tool and the arguments.
+func (c *call) sealer(ctx context.Context) (dialogue.Sealer, error) {
+	v := &c.request.view
+	key, session := v.session.key, &v.facts.State.Session
+	if v.session.kind == byNewHandle && !v.facts.State.Exists() {
+		key.Session = "" // the next round gets another handle, since this one was never given out
+	}
+	client, arguments := "", ""
+	if v.caller != nil {
+		client = v.caller.Client
+	}
+	if c.in.Kind != policy.KindResource { // whose arguments are in its name
+		arguments = schema.Canonical(c.in.Arguments)
+	}
+	binding := seal.Digest(key.Caller, client, key.Session, session.ID, strconv.FormatUint(session.ResetAt, 10),
+		c.in.Kind.String(), c.in.Name, arguments)
+	secret, err := v.server.sessions.secret(ctx)
+	return dialogue.Sealer{Secret: secret, Binding: binding}, err
 }
 
-func decodeAnswer(data json.RawMessage, method mcp.MCPMethod) (answer mcp.InputResponse, ok bool) {
-	if len(data) == 0 || data[0] != '{' || answer.UnmarshalJSON(data) != nil || answer.DecodeFor(method) != nil {
-		return answer, false
+// sealQuestions puts the dialogue so far into the outcome of a round that asks.
+func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
+	sealer, err := c.sealer(ctx)
+	if err != nil {
+		return c.storeFailed(ctx, err)
 	}
-	if answer.Elicitation != nil {
-		answer.Elicitation.Content, _ = schema.Cut(data, "content") // no number goes through float64
-		return answer, answer.Elicitation.Action != ""
+	state, err := sealer.Seal(c.round.Earlier, o.Result.MultiRoundTripResult, c.notes)
+	if err != nil {
+		return c.request.failed(c.tool, err)
 	}
-	return answer, true
+	if c.request.view.session.aside && c.notes.Handle != "" {
+		state = dialogue.JoinHandle(c.notes.Handle, state)
+	}
+	o.Result.RequestState = state
+	return o
 }
 
-// cannotAsk is the capability that the client lacks, and its mode if it has one.
-type cannotAsk struct{ capability, mode string }
+var badRequestState = wire.InvalidParams(
+	"The requestState has been altered, has expired, has been used, or belongs to another call. Repeat the call without it.")
 
-func (c cannotAsk) Error() string {
-	return fmt.Sprintf("%v: it does not support %s", ErrCannotAsk, c.capability)
+// openState takes up the dialogue of an earlier round, if there is one, with the new answers.
+func (c *call) openState(ctx context.Context) *wire.Failure {
+	if c.in.RequestState == "" {
+		return nil
+	}
+	sealer, err := c.sealer(ctx)
+	if err != nil {
+		return c.request.server.sessions.failure(err)
+	}
+	earlier, ok := sealer.Open(c.in.MultiRoundTripParams)
+	if !ok {
+		return badRequestState
+	}
+	c.round.Earlier, c.notes = earlier, earlier.Notes
+	return nil
 }
 
-func (c cannotAsk) Unwrap() error { return ErrCannotAsk }
-
-func (c cannotAsk) failure() *failure {
-	modes := map[string]struct{}{}
-	if c.mode != "" {
-		modes[c.mode] = struct{}{}
+// spendState lets the state of a round run the handler only once.
+func (c *call) spendState(ctx context.Context) *outcome {
+	// The window also covers a replica whose clock is behind.
+	once := Spend{Name: c.round.Earlier.Nonce, ID: rand.Text(), Limit: 1, Window: 2 * dialogue.Timeout}
+	wait, err := c.request.server.sessions.spend(ctx, once)
+	if err != nil {
+		return c.storeFailed(ctx, err)
 	}
-	return &failure{http.StatusBadRequest, mcp.MISSING_REQUIRED_CLIENT_CAPABILITY, "The call needs the client's " + c.capability + " capability.",
-		map[string]map[string]map[string]struct{}{"requiredCapabilities": {c.capability: modes}}}
-}
-
-func (c *call) canAsk(requests mcp.InputRequests) error {
-	can := c.client
-	if !c.request.modern && c.request.peer == nil {
-		can = profile{}
-	}
-	for _, request := range requests {
-		needs, has := cannotAsk{"elicitation", mcp.ElicitationModeForm}, can.Forms
-		switch {
-		case request.Method == mcp.MethodSamplingCreateMessage:
-			needs, has = cannotAsk{capability: "sampling"}, can.Sampling
-		case request.Method == mcp.MethodListRoots:
-			needs, has = cannotAsk{capability: "roots"}, can.Roots
-		case request.Elicitation != nil && request.Elicitation.Mode == mcp.ElicitationModeURL:
-			needs.mode, has = mcp.ElicitationModeURL, can.URLs
-		}
-		if !has {
-			return &publicError{"cannot ask", needs.Error(), needs}
-		}
+	if wait > 0 {
+		return c.reject(ctx, reasons.BadRequestState, badRequestState)
 	}
 	return nil
+}
+
+func (r *request) courier() dialogue.Courier {
+	return dialogue.Courier{Hub: r.server.hub, Caller: r.sender.session.key.Caller, Client: r.sender.label()}
+}
+
+// collectAnswers puts a round's questions to a client of the initialize era, and
+// reads the session again for the next round. If it cannot, the outcome says why.
+func (c *call) collectAnswers(ctx context.Context, asked *outcome) (mcp.MultiRoundTripParams, *outcome) {
+	r := c.request
+	next := mcp.MultiRoundTripParams{RequestState: asked.Result.RequestState}
+	unfinished := func(err error) *outcome {
+		return &outcome{Outcome: wire.ToolError(fmt.Sprintf("%s did not finish: %v.", c.tool, err))}
+	}
+	if err := r.server.watch(ctx); err != nil {
+		return next, unfinished(r.server.sessions.failure(err))
+	}
+	responses, err := r.courier().Ask(ctx, r.message.Peer, asked.Result.InputRequests)
+	if err != nil {
+		return next, unfinished(err)
+	}
+	if err := r.sender.caller.check(); err != nil {
+		return next, unfinished(err)
+	}
+	if failure := r.read(ctx); failure != nil {
+		return next, &outcome{Outcome: wire.Outcome{Failure: failure}}
+	}
+	next.InputResponses = responses
+	return next, nil
+}
+
+// forwardAnswer passes a client's answer on to the replica whose call waits for it.
+func (r *request) forwardAnswer(ctx context.Context) wire.Reply {
+	event, err := r.courier().Forward(r.message)
+	if err != nil {
+		return wire.InvalidParams("The response cannot be read: " + err.Error()).Reply("")
+	}
+	if err := r.server.sessions.publish(ctx, event); err != nil {
+		return r.server.sessions.failure(err).Reply(r.message.ID)
+	}
+	return wire.Accepted
 }

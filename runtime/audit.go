@@ -2,9 +2,11 @@ package runtime
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
+	"slices"
 	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
 // AuditEvent is one thing that happened to a call or a session. It never holds
@@ -75,7 +77,7 @@ func LogAudit(log *slog.Logger) AuditHook {
 }
 
 func (s *Server) audit(ctx context.Context, e AuditEvent) {
-	for _, hook := range s.auditHooks {
+	for _, hook := range s.config.auditHooks {
 		func() {
 			defer func() {
 				if p := recover(); p != nil {
@@ -87,28 +89,16 @@ func (s *Server) audit(ctx context.Context, e AuditEvent) {
 	}
 }
 
-// event returns an audit event about the request.
-func (r *request) event(kind AuditKind, tool ToolName, reason string) AuditEvent {
-	e := AuditEvent{Kind: kind, Session: r.key.ref(), Tool: tool, Reason: reason}
-	if r.who != nil {
-		e.Caller, e.Client = r.who.Identity, r.who.Client
-	}
-	return e
-}
-
-// describe fills in an event about the change.
-func (c change) describe(e AuditEvent) AuditEvent {
-	e.Kind, e.Reason, e.Names = AuditRemoval, string(c.kind), c.names
-	if c.grants() {
+// changeEvent returns the event of a stored change. tool is empty for an operator's.
+func changeEvent(tool ToolName, change policy.Change) AuditEvent {
+	e := AuditEvent{Kind: AuditRemoval, Tool: tool, Reason: string(change.Kind), Names: slices.Clone(change.Names)}
+	if change.Grants() {
 		e.Kind = AuditGrant
-	} else if c.revokes() {
+	} else if change.Revokes() {
 		e.Kind = AuditRevocation
 	}
-	for _, name := range c.tools {
+	for _, name := range change.Tools {
 		e.Names = append(e.Names, string(name))
 	}
 	return e
 }
-
-// clip bounds text that a client chose.
-func clip(text string) string { return fmt.Sprintf("%.200s", text) }

@@ -1,261 +1,340 @@
 package runtime
 
+// A call, from the rule to the reply. Every way to reach a tool, a prompt or a
+// resource comes through Invoke. The file reads in the order that things happen.
+
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"sync"
+	"slices"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/internal/claim"
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// invocation is what a client asks to have run.
-type invocation struct {
-	kind kind
-	// name is as the client spelt it: a tool's, a prompt's, or a resource's URI.
-	name      string
-	arguments json.RawMessage
-	// handle is the session handle that came with it, if one did.
-	handle string
-	// wrapped says that it came through call_tool.
-	wrapped bool
-	// mistake, if set, says why call_tool or the handle cannot be used.
-	mistake string
-	meta    *mcp.Meta
-	client  profile
-	mcp.MultiRoundTripParams
-}
-
 // call is one round of an invocation, in which its handler runs at most once.
 type call struct {
-	invocation
-	server  *Server
 	request *request
-	tool    *tool
-	// readOnly marks the run of a when= or complete= method.
-	readOnly bool
+	in      wire.Invocation
+	// tool is nil if the server has none of that name.
+	tool *policy.Tool
+	// origin are the facts before the call opened the gate. It is nil if it did not.
+	origin *policy.Facts
+	notes  disclosure.Notes
+	news   news
+
+	// These three are what the handler reaches through its ExecutionContext.
+	ledger   ledger
+	round    dialogue.Round
+	reporter wire.Reporter
 	// overdue is closed when a handler that was given up on returns after all.
 	overdue chan struct{}
-	// origin are the facts before the call changed anything.
-	origin facts
-	// intercepted says that the call has opened the gate.
-	intercepted bool
-
-	mu sync.Mutex
-	// changes wait for the commit, in the order made.
-	changes []change
-	// faulted is the handler's first misuse of its session.
-	faulted  error
-	returned bool
-	// seen is the latest state that the call read or wrote.
-	seen *state
-	// dropped says why the call's grants cannot be stored, once that is known.
-	dropped string
-	// changed are the lists that a write changed, and of which no one has been told.
-	changed lists
-	// quiet keeps that so, for a later round of the same request to tell.
-	quiet    bool
-	notes    notes
-	dialogue dialogue
-	progress *float64
 }
 
-// serve takes an invocation from the rule to the reply. Every way to reach a
-// tool, a prompt or a resource goes through it.
-func (s *Server) serve(ctx context.Context, r request, in invocation) outcome {
-	var untold lists
-	for {
-		round := r // a handler that outlives its round keeps its own copy
-		c := &call{invocation: in, server: s, request: &round, seen: r.state, origin: r.facts, changed: untold}
-		o := c.perform(ctx)
-		s.refund(ctx, &round)
-		untold = c.takeChanged()
-		if o.asks() && !r.modern {
-			// This client does not repeat the request with its answers, so we do.
-			var again bool
-			if o, again = c.collectAnswers(ctx, &r, &in, o); again {
-				continue
-			}
+// Invoke implements [wire.Tools].
+func (r *request) Invoke(ctx context.Context, in wire.Invocation) wire.Outcome {
+	c := r.newCall(in, news{})
+	o := c.perform(ctx)
+	// A client of the initialize era does not repeat its request with the answers, so we do.
+	for o.Asks() && !r.message.Modern {
+		answers, unanswered := c.collectAnswers(ctx, o)
+		if unanswered != nil {
+			o = unanswered
+			break
 		}
-		s.announce(ctx, &r, untold)
-		return c.finish(o)
+		in.MultiRoundTripParams = answers
+		c = r.newCall(in, c.news)
+		o = c.perform(ctx)
 	}
+	r.announce(ctx, c.news)
+
+	switch {
+	case o.Asks():
+		return o.Outcome
+	case in.Kind == policy.KindTool:
+		return c.notes.AddTo(o.Outcome, r.view.catalog)
+	}
+	return o.AsFailure(o.reason == reasons.InvalidArguments)
 }
 
-// perform runs one round.
-func (c *call) perform(ctx context.Context) outcome {
-	o, ok := c.admit(ctx)
-	if ok {
-		o = c.run(ctx)
+func (r *request) newCall(in wire.Invocation, earlier news) *call {
+	c := &call{request: r, in: in, news: earlier}
+	switch in.Kind {
+	case policy.KindTool:
+		c.in.Name, c.in.Arguments = r.toolCall.Name, r.toolCall.Arguments
+		c.tool = r.view.catalog.Find(in.Kind, c.in.Name)
+	case policy.KindPrompt:
+		c.tool = r.view.catalog.Find(in.Kind, in.Name)
+	default:
+		c.tool, c.in.Arguments = r.view.catalog.Resolve(in.Name)
 	}
-	if o.asks() {
-		return c.seal(ctx, o)
+	client := r.profile()
+	c.reporter.Request, c.reporter.Meta, c.reporter.LogLevel = r.message, in.Meta, client.LogLevel
+	if r.message.Modern || r.message.Peer != nil {
+		c.round.Client = client // otherwise no question could reach it
 	}
-	return o
+	return c
 }
 
-// admit applies the rule and the rate.
-func (c *call) admit(ctx context.Context) (_ outcome, ok bool) {
-	r := c.request
-	// Opened first, so that a refusal still brings the notes of the earlier rounds.
-	badState := c.unseal(ctx)
-	switch c.tool = r.catalog.find(&c.invocation); {
-	case c.mistake != "":
-		return c.decline(ctx, "malformed call", c.mistake), false
-	case r.catalog.disclosure == Inline && c.kind == kindTool && c.name == listTools && !c.handleLost():
-		return success(r.listVisible()), false
-	case !c.handleLost() && r.barrier(c.tool) == barrierGate:
-		if err := c.intercept(ctx); err != nil {
-			return c.storeFailed(ctx, err), false
-		}
+// perform runs one round. Each step returns the refusal that ends it, or nil.
+func (c *call) perform(ctx context.Context) *outcome {
+	if refusal := c.admit(ctx); refusal != nil {
+		return refusal
 	}
-	if o, ok := c.applyRule(ctx); !ok {
-		return o, false
-	}
-	t := c.tool
-	if c.intercepted && t.Destructive == wiring.Yes {
-		return c.decline(ctx, "briefing first", fmt.Sprintf("%s is destructive, so it was not run. Read the briefing above, and repeat the call if it still applies.", t)), false
-	}
-	if err := c.checkHeaders(); err != nil {
-		return c.reject(ctx, "header mismatch", newFailure(http.StatusBadRequest, mcp.HEADER_MISMATCH, err.Error())), false
-	}
-	if badState != nil {
-		return c.reject(ctx, "bad request state", badState), false
-	} else if c.RequestState != "" {
-		return outcome{}, true // the first round paid for the others
-	}
-	wait, err := c.server.pay(ctx, r, t)
-	if err != nil {
-		return c.storeFailed(ctx, err), false
-	} else if wait > 0 {
-		return c.decline(ctx, "rate limit", fmt.Sprintf("%s has reached its rate limit of %d per %s, so it was not run. Try again in %s.",
-			t, t.Rate.Calls, span.Text(t.Rate.Per), span.Text((wait+time.Second-1).Truncate(time.Second)))), false
-	}
-	return outcome{}, true
-}
-
-// run validates, takes the claim, checks again, runs the handler and commits.
-func (c *call) run(ctx context.Context) outcome {
-	s, r, t := c.server, c.request, c.tool
 	input, err := c.bind()
 	if err != nil {
-		return c.decline(ctx, reasonInvalid, err.Error())
+		return c.decline(ctx, reasons.InvalidArguments, err.Error())
 	}
-	if len(t.declared)+len(t.onError) > 0 && !r.hasSession() {
-		return c.decline(ctx, "no session", fmt.Sprintf("%s was not run: %v.", t, errNoSession))
+	ctx, release, refusal := c.claim(ctx)
+	if refusal != nil {
+		return refusal
 	}
-	if t.Exclusive && r.hasSession() && !r.fresh {
-		claimed, release, err := s.claim(ctx, r.key)
-		if errors.Is(err, errBusy) {
-			return c.decline(ctx, "session busy", "The session is busy with another call, so this one was not run. Try again when that has finished.")
-		} else if err != nil {
-			return c.storeFailed(ctx, err)
-		}
-		defer c.afterHandler(release)
-		ctx = claimed
-		if f := s.reread(ctx, r); f != nil {
-			return outcome{failure: f}
-		}
+	defer c.afterHandler(release)
+	if refusal := c.recheck(ctx); refusal != nil {
+		return refusal
 	}
-	if err := c.begin(ctx); err != nil {
-		return c.storeFailed(ctx, err)
-	}
-	if o, ok := c.applyRule(ctx); !ok {
-		return o
-	}
-	if f := c.spendState(ctx); f != nil {
-		return c.reject(ctx, "bad request state", f)
+	if refusal := c.pay(ctx); refusal != nil {
+		return refusal
 	}
 
-	if !c.intercepted {
-		c.origin = r.facts
-	}
-	if !t.readOnly() {
-		// The handler may change what the conditions read, so they are asked first.
-		for _, conditional := range r.catalog.conditional {
-			r.visible(conditional)
-		}
-	}
+	c.openLedger()
 	start := time.Now()
-	o := c.commit(ctx, c.outcome(c.invoke(ctx, input)))
-	e := r.event(AuditCall, t.Name, o.reason)
-	e.Duration = time.Since(start)
-	s.audit(ctx, e)
+	output, err := c.invoke(ctx, input)
+	o := c.commit(ctx, c.outcomeOf(output, err))
+	c.request.view.audit(ctx, AuditEvent{Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: time.Since(start)})
+	if o.Asks() {
+		return c.sealQuestions(ctx, o)
+	}
 	return o
 }
 
-// begin makes a named session exist before the handler runs, so that the commit
-// can tell if it has ended.
-func (c *call) begin(ctx context.Context) error {
+// admit applies the rule, and checks what else came with the call.
+func (c *call) admit(ctx context.Context) *outcome {
 	r := c.request
-	if r.named && !r.fresh && !r.exists() {
-		begun, err := c.server.begin(ctx, r.key, r.state)
-		if err != nil {
-			return err
-		}
-		r.facts = c.server.factsAt(ctx, r, begun)
+	// The state is opened first, so that a refusal still brings the notes of the earlier rounds.
+	badState := c.openState(ctx)
+	switch {
+	case r.toolCall.Mistake != "":
+		return c.decline(ctx, reasons.MalformedCall, r.toolCall.Mistake)
+	case c.handleLost():
+		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
+	case r.view.catalog.Disclosure() == policy.Inline && r.toolCall.Name == disclosure.ListTools:
+		return &outcome{Outcome: disclosure.ListVisible(r.view.catalog, r.view.facts)}
 	}
-	c.seen = r.state
+	if err := c.passGate(ctx); err != nil {
+		return c.storeFailed(ctx, err)
+	}
+	if refusal := c.applyRule(ctx); refusal != nil {
+		return refusal
+	}
+	if c.origin != nil && c.tool.Destructive == wiring.Yes {
+		return c.decline(ctx, reasons.BriefingFirst,
+			fmt.Sprintf("%s is destructive, so it was not run. Read the briefing above, and repeat the call if it still applies.", c.tool))
+	}
+	if !r.toolCall.Wrapped {
+		if mismatch := r.message.CheckHeaders(c.tool, c.in.Arguments); mismatch != nil {
+			return c.reject(ctx, reasons.HeaderMismatch, mismatch)
+		}
+	}
+	if badState != nil {
+		return c.reject(ctx, reasons.BadRequestState, badState)
+	}
 	return nil
 }
 
-func (c *call) applyRule(ctx context.Context) (_ outcome, ok bool) {
+// handleLost reports whether the call's handle names no session. One that has
+// never changed was given to no one, though the client may have worked it out.
+func (c *call) handleLost() bool {
 	r := c.request
-	switch why := r.barrier(c.tool); {
-	case c.handleLost():
-		return c.decline(ctx, "unknown session", handleUnknown), false
-	case why == barrierNone:
-		return outcome{}, true
-	case r.catalog.disclosure == Static && c.kind == kindTool && c.tool != nil && r.catalog.listed(r.facts, c.tool):
-		return c.decline(ctx, string(why), r.tooEarly(c.tool, why)), false
-	default:
-		return c.reject(ctx, string(why), r.refusal(c.invocation)), false
-	}
+	return r.toolCall.Handle != "" && r.view.facts.State.Session.Revision == 0
 }
 
-// checkHeaders holds the Mcp-Param-* headers to the arguments. mcp-go would do
-// it before the rule, and so give a hidden tool away.
-func (c *call) checkHeaders() error {
-	header := c.request.header
-	if len(c.tool.headers) == 0 || header == nil || !c.request.modern || c.wrapped {
+// passGate opens the gate for a call that only the gate keeps out, if the gate
+// allows that. It stays open whatever becomes of the call.
+func (c *call) passGate(ctx context.Context) error {
+	r := c.request
+	gates := r.view.catalog.Gates()
+	if len(gates) == 0 || gates[0].Intercept == nil || c.in.Kind != policy.KindTool || !r.view.session.exists() {
 		return nil
 	}
-	params, err := json.Marshal(map[string]json.RawMessage{"arguments": c.arguments})
+	origin := r.view.facts
+	if origin.Barrier(c.tool) != reasons.Gate || !origin.Visible(gates[0]) {
+		return nil
+	}
+	opened := origin.State.Clone()
+	opened.Session.GateOpen = true
+	if !r.view.at(ctx, opened).facts.Visible(c.tool) {
+		return nil
+	}
+
+	briefing := gates[0].Intercept(ctx, c.tool.Name, c.in.Arguments)
+	if err := c.beginSession(ctx); err != nil {
+		return err
+	}
+	opening := ledger{view: r.view, tool: c.tool, baseline: r.view.facts}
+	done, err := opening.commit(ctx, []policy.Change{{Kind: policy.OpenGate}}, c.news, false)
 	if err != nil {
 		return err
 	}
-	return mcp.ValidateParamHeadersWithBindings(func(name string) (string, bool) {
-		return header.Get(name), header.Values(name) != nil
-	}, c.tool.headers, params)
-}
-
-// reject answers with a protocol error, and decline with a tool error, a call
-// whose handler does not run.
-func (c *call) reject(ctx context.Context, reason string, f *failure) outcome {
-	name := ToolName(clip(kinds[c.kind].prefix + c.name))
-	if c.tool != nil {
-		name = c.tool.Name
-	} else if c.kind == kindResource {
-		name = wiring.ResourcePrefix // a URI holds arguments
+	c.takeReceipt(done, origin)
+	if r.view.facts.State.Session.GateOpen {
+		c.notes.Briefing, c.origin = briefing, &origin
 	}
-	c.server.audit(ctx, c.request.event(AuditRefusal, name, reason))
-	reasons.Tell(ctx, string(name), reason)
-	return outcome{failure: f, reason: reason}
+	return nil
 }
 
-func (c *call) decline(ctx context.Context, reason, text string) outcome {
-	o := c.reject(ctx, reason, nil)
-	o.result = toolError(text)
+func (c *call) applyRule(ctx context.Context) *outcome {
+	r := c.request
+	catalog, facts := r.view.catalog, r.view.facts
+	barrier := facts.Barrier(c.tool)
+	switch {
+	case barrier == "":
+		return nil
+	case catalog.Disclosure() == policy.Static && c.in.Kind == policy.KindTool && c.tool != nil && catalog.Listed(facts, c.tool):
+		return c.decline(ctx, barrier, disclosure.TooEarly(catalog, facts, c.tool, barrier))
+	}
+	return c.reject(ctx, barrier, wire.NotEnabled(c.in.Kind, c.in.Name, r.message.Modern))
+}
+
+// claim takes the session's claim for an exclusive tool, and reads the session again.
+// The context that it returns ends if the claim is lost.
+func (c *call) claim(ctx context.Context) (_ context.Context, release func(), refusal *outcome) {
+	r := c.request
+	if !c.tool.Exclusive || !r.view.session.shared() {
+		return ctx, func() {}, nil
+	}
+	claimed, release, err := r.server.sessions.claim(ctx, r.view.session.key)
+	if errors.Is(err, claim.ErrBusy) {
+		return nil, nil, c.decline(ctx, reasons.SessionBusy, "The session is busy with another call, so this one was not run. Try again when that has finished.")
+	}
+	if err != nil {
+		return nil, nil, c.storeFailed(ctx, err)
+	}
+	if failure := r.read(claimed); failure != nil {
+		release()
+		return nil, nil, &outcome{Outcome: wire.Outcome{Failure: failure}}
+	}
+	return claimed, release, nil
+}
+
+// recheck applies the rule to the session that the handler will run in.
+func (c *call) recheck(ctx context.Context) *outcome {
+	if len(c.tool.OnSuccess)+len(c.tool.OnFailure) > 0 && !c.request.view.session.exists() {
+		return c.decline(ctx, reasons.NoSession, fmt.Sprintf("%s was not run: %v.", c.tool, errNoSession))
+	}
+	if err := c.beginSession(ctx); err != nil {
+		return c.storeFailed(ctx, err)
+	}
+	if c.handleLost() {
+		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
+	}
+	return c.applyRule(ctx)
+}
+
+// beginSession makes a named session exist before the handler runs, so that the
+// commit can tell if it has ended.
+func (c *call) beginSession(ctx context.Context) error {
+	r := c.request
+	session := r.view.session
+	if !session.outlivesSession() || !session.shared() || r.view.facts.State.Exists() {
+		return nil
+	}
+	begun, err := r.server.sessions.begin(ctx, session.key, r.view.facts.State)
+	if err == nil {
+		r.view = r.view.at(ctx, begun)
+	}
+	return err
+}
+
+// pay uses up what the call costs: one call of its rate or, in a later round, the
+// state of the round before. Nothing can refuse the call after this.
+func (c *call) pay(ctx context.Context) *outcome {
+	if c.in.RequestState != "" {
+		return c.spendState(ctx)
+	}
+	wait, err := c.request.countCall(ctx, c.tool)
+	if err != nil {
+		return c.storeFailed(ctx, err)
+	}
+	if wait > 0 {
+		return c.decline(ctx, reasons.RateLimit, rateLimitText(c.tool, wait))
+	}
+	return nil
+}
+
+// openLedger readies the ledger for the handler's changes.
+func (c *call) openLedger() {
+	r, l := c.request, &c.ledger
+	l.view, l.tool, l.baseline = r.view, c.tool, r.view.facts
+	if r.view.answers == nil {
+		return
+	}
+	l.baseline.Answers = r.recall.Fill(r.view.facts.State, r.view.answers)
+	if l.mayMoveConditions() {
+		// What cannot be recalled must be asked now, before the handler changes it.
+		for _, t := range r.view.catalog.Conditional() {
+			l.baseline.Visible(t)
+		}
+	}
+}
+
+// commit ends the handler's run. It stores the changes that the outcome allows,
+// and adds to the outcome whatever could not be done.
+func (c *call) commit(ctx context.Context, o *outcome) *outcome {
+	r, log := c.request, c.request.server.log
+	c.round.Close()
+	c.reporter.Close()
+	made, fault := c.ledger.pending.Close()
+	if fault != nil {
+		o = o.withNotice(reasons.Misused, fmt.Sprintf("%s ran, but failed and granted nothing: %v.", c.tool, fault))
+	}
+	var changes []policy.Change
+	switch {
+	case o.Asks():
+		changes = policy.Removals(made)
+	case o.succeeded && fault == nil:
+		changes = slices.Concat(c.tool.OnSuccess, made)
+	default:
+		changes = slices.Concat(c.tool.OnFailure, policy.Removals(made))
+	}
+
+	// In the initialize era all the rounds are one request, which notifies once.
+	lastRound := !o.Asks() || r.message.Modern
+	if len(changes) > 0 {
+		c.news.told = r.toldWithReply()
+	}
+	done, err := c.ledger.commit(ctx, changes, c.news, lastRound)
+	c.takeReceipt(done, *cmp.Or(c.origin, &c.ledger.baseline))
+	switch {
+	case err != nil:
+		log.Error("session not updated after a call", "tool", c.tool.Name, "error", err)
+		return o.withNotice(reasons.NotUpdated, c.tool.String()+" ran, but the session was not updated: the session store failed.")
+	case done.dropped != "" && slices.ContainsFunc(changes, policy.Change.Grants):
+		log.Warn("grants dropped", "tool", c.tool.Name, "reason", done.dropped)
+		return o.withNotice(reasons.GrantsDropped, fmt.Sprintf("%s ran, but its grants were dropped: %s.", c.tool, done.dropped))
+	}
 	return o
 }
 
-func (c *call) storeFailed(ctx context.Context, err error) outcome {
-	return c.reject(ctx, "store failed", c.server.storeFailure(err))
+// takeReceipt notes what a commit did, for the reply and the notifications.
+func (c *call) takeReceipt(done receipt, origin policy.Facts) {
+	r := c.request
+	c.news = done.news
+	if !done.compared {
+		return
+	}
+	r.view = done.after
+	c.notes.NoteChanges(r.view.catalog, origin, r.view.facts)
+	r.recall.Keep(r.view.facts.State, r.view.answers)
+	if done.wrote && r.server.config.handles && r.view.facts.State.Session.Revision > 0 {
+		c.notes.Handle = r.view.session.handle
+	}
 }

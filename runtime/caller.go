@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // Identity is who a caller is. Two that differ in any field share nothing.
@@ -69,14 +71,15 @@ var (
 
 // authenticate returns the caller of a request, or nil for a guest.
 func (s *Server) authenticate(r *http.Request) (*Caller, error) {
-	if caller := callerFrom(r.Context()); caller != nil || len(s.authenticators) == 0 {
-		return caller, caller.check()
+	verified := callerFrom(r.Context())
+	if verified != nil || len(s.config.authenticators) == 0 {
+		return verified, verified.check()
 	}
 	if len(r.Header.Values("Authorization")) > 1 {
 		return nil, errors.New("the Authorization header is repeated")
 	}
 	var errs error
-	for _, a := range s.authenticators {
+	for _, a := range s.config.authenticators {
 		caller, err := a.Authenticate(r)
 		if caller != nil && err == nil {
 			return caller, caller.check()
@@ -86,7 +89,7 @@ func (s *Server) authenticate(r *http.Request) (*Caller, error) {
 	switch {
 	case errs == nil && r.Header.Values("Authorization") != nil:
 		return nil, errUnknownCredentials
-	case errs == nil && !s.guests:
+	case errs == nil && !s.config.guests:
 		return nil, errNoCredentials
 	}
 	return nil, errs
@@ -105,36 +108,21 @@ func (c *Caller) check() error {
 }
 
 // unauthorized answers a request that authenticate turned away.
-func (s *Server) unauthorized(ctx context.Context, header http.Header, err error) *failure {
-	s.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: "authentication: " + clip(err.Error())})
+func (s *Server) unauthorized(ctx context.Context, err error) *wire.Failure {
+	s.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: string(reasons.Authentication) + ": " + wire.Clip(err.Error())})
 	if errors.Is(err, ErrCannotVerify) {
-		return newFailure(http.StatusServiceUnavailable, 0, "Credentials cannot be verified now. Try again.")
+		return wire.NewFailure(http.StatusServiceUnavailable, 0, "Credentials cannot be verified now. Try again.")
 	}
 	var params []string
 	if !errors.Is(err, errNoCredentials) {
 		params = append(params, `error="invalid_token"`)
 	}
-	for _, a := range s.authenticators {
+	for _, a := range s.config.authenticators {
 		if challenger, ok := a.(interface{ Challenge() string }); ok {
 			params = append(params, challenger.Challenge())
 			break
 		}
 	}
-	header.Set("WWW-Authenticate", "Bearer "+cmp.Or(strings.Join(params, ", "), `realm="mcp"`))
-	return newFailure(http.StatusUnauthorized, 0, "Unauthorized.")
+	challenge := "Bearer " + cmp.Or(strings.Join(params, ", "), `realm="mcp"`)
+	return &wire.Failure{Status: http.StatusUnauthorized, Message: "Unauthorized.", Challenge: challenge}
 }
-
-func (id Identity) key() Key { return Key{Caller: digest("caller", id.Issuer, id.Tenant, id.Subject)} }
-
-// sessionKey returns the key of a session name, inside the caller's namespace.
-// The kinds of name are apart too, so a header's value is never an id.
-func (c *Caller) sessionKey(kind, name string) Key {
-	if c == nil {
-		return Key{Session: digest(kind, "", name)}
-	}
-	return Key{c.key().Caller, digest(kind, c.Client, name)}
-}
-
-func (c *Caller) hasRole(role string) bool { return c != nil && slices.Contains(c.Roles, role) }
-
-func (c *Caller) hasScope(scope string) bool { return c != nil && slices.Contains(c.Scopes, scope) }

@@ -2,53 +2,46 @@ package runtime
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// Completion is what a complete= method is asked.
-type Completion = wiring.Completion
-
-// maxCompletions is the most values that the protocol allows in one answer.
-const maxCompletions = 100
-
-// complete answers completion/complete.
-func (s *Server) complete(ctx context.Context, r *request, params mcp.CompleteParams) (mcp.Completion, *failure) {
-	c := &call{server: s, request: r}
-	switch ref := params.Ref.(type) {
-	case mcp.PromptReference:
-		c.kind, c.name = kindPrompt, ref.Name
-		c.tool = r.catalog.find(&c.invocation)
-	case mcp.ResourceReference:
-		c.kind, c.name, c.tool = kindResource, ref.URI, r.catalog.byURI[ref.URI]
+// Complete implements [wire.Service].
+func (r *request) Complete(ctx context.Context, kind policy.Kind, name string, asked Completion) ([]string, *wire.Failure) {
+	t := r.view.catalog.Declaring(name)
+	if kind == policy.KindPrompt {
+		t = r.view.catalog.Find(kind, name)
 	}
-	if o, ok := c.applyRule(ctx); !ok {
-		return mcp.Completion{}, o.failure
+	if refusal := r.refuseUnlessVisible(ctx, kind, name, t); refusal != nil {
+		return nil, refusal
 	}
-	t, asked := c.tool, Completion{Argument: params.Argument.Name, Prefix: params.Argument.Value, Others: params.Context.Arguments}
-	var values []string
-	switch i := slices.IndexFunc(t.Arguments, func(a wiring.Argument) bool { return a.Name == asked.Argument }); {
+	i := slices.IndexFunc(t.Arguments, func(a wiring.Argument) bool { return a.Name == asked.Argument })
+	switch {
 	case i < 0:
-		return mcp.Completion{}, newFailure(http.StatusOK, mcp.INVALID_PARAMS, t.String()+" has no argument '"+clip(asked.Argument)+"'.")
+		return nil, wire.InvalidParams(t.String() + " has no argument '" + wire.Clip(asked.Argument) + "'.")
 	case t.Arguments[i].Values != nil:
-		values = slices.DeleteFunc(slices.Clone(t.Arguments[i].Values), func(value string) bool {
+		return slices.DeleteFunc(slices.Clone(t.Arguments[i].Values), func(value string) bool {
 			return !strings.HasPrefix(strings.ToLower(value), strings.ToLower(asked.Prefix))
-		})
-	case t.Complete != nil:
-		ctx, cancel := context.WithTimeout(ctx, conditionTimeout)
-		defer cancel()
-		if err := s.consult(ctx, r, t.Name, func(ctx context.Context) (err error) {
-			values, err = t.Complete(ctx, asked)
-			return err
-		}); err != nil {
-			return mcp.Completion{}, c.finish(c.failed(err)).failure
-		}
+		}), nil
+	case t.Complete == nil:
+		return nil, nil
 	}
-	shown := append([]string{}, values[:min(len(values), maxCompletions)]...)
-	return mcp.Completion{Values: shown, Total: len(values), HasMore: len(values) > len(shown)}, nil
+
+	reporter := &wire.Reporter{Request: r.message, Meta: func() *mcp.Meta { return nil }, LogLevel: r.profile().LogLevel}
+	defer reporter.Close()
+	var values []string
+	err := r.view.consult(ctx, t.Name, reporter, func(ctx context.Context) (err error) {
+		values, err = t.Complete(ctx, asked)
+		return err
+	})
+	if err != nil {
+		return nil, r.failed(t, err).AsFailure(false).Failure
+	}
+	return values, nil
 }

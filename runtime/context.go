@@ -6,6 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // ExecutionContext is the context of one tool call and the handler's way to
@@ -16,8 +22,11 @@ import (
 // dropped and its removals are kept. A change that cannot be made, such as one
 // that names an unknown tool, fails the call.
 type ExecutionContext struct {
-	ctx  context.Context
-	call *call
+	ctx    context.Context
+	ledger *ledger
+	// round is nil in a when= or complete= method, and reporter in a when= method.
+	round    *dialogue.Round
+	reporter *wire.Reporter
 }
 
 type executionKey struct{}
@@ -30,62 +39,90 @@ func FromContext(ctx context.Context) *ExecutionContext {
 }
 
 // Caller returns who made the request, or nil for a guest. Do not change it.
-func (e *ExecutionContext) Caller() *Caller { return e.call.request.who }
+func (e *ExecutionContext) Caller() *Caller { return e.ledger.view.caller }
 
 // Session returns the name by which operators know the session, or "" if the
 // request has none.
-func (e *ExecutionContext) Session() SessionRef { return e.call.request.key.ref() }
+func (e *ExecutionContext) Session() SessionRef { return e.ledger.view.session.key.ref() }
 
 // EnableTools switches tools on if the call succeeds. It never lifts a
 // revocation or a requirement.
-func (e *ExecutionContext) EnableTools(names ...ToolName) {
-	e.move(changeEnable, names)
-}
+func (e *ExecutionContext) EnableTools(names ...ToolName) { e.change(policy.Enable, names) }
 
 // DisableTools switches tools off, even if the call fails.
-func (e *ExecutionContext) DisableTools(names ...ToolName) {
-	e.move(changeDisable, names)
-}
-
-func (e *ExecutionContext) move(kind changeKind, names []ToolName) {
-	catalog := e.call.request.catalog
-	tools, err := catalog.expand(names)
-	e.record(catalog.switching(kind, tools), err)
-}
+func (e *ExecutionContext) DisableTools(names ...ToolName) { e.change(policy.Disable, names) }
 
 // GrantRoles gives the session roles if the call succeeds. They count for roles=
 // beside those of the caller's credentials, until the session is reset.
 func (e *ExecutionContext) GrantRoles(roles ...string) {
-	e.record(change{kind: changeRoles, names: slices.Clone(roles)}, nil)
+	e.ledger.record(e.ctx, policy.Change{Kind: policy.GrantRoles, Names: slices.Clone(roles)}, nil)
 }
 
 // ResetSession returns the session to how it started, even if the call fails.
 // Revocations stay.
-func (e *ExecutionContext) ResetSession() { e.record(change{kind: changeReset}, nil) }
+func (e *ExecutionContext) ResetSession() {
+	e.ledger.record(e.ctx, policy.Change{Kind: policy.Reset}, nil)
+}
 
 // RevokeTools takes tools from the session at once and for good: nothing in
 // the session brings them back.
-func (e *ExecutionContext) RevokeTools(names ...ToolName) {
-	tools, err := e.call.request.catalog.revocable(names)
-	e.record(change{kind: changeRevoke, tools: tools}, err)
-}
+func (e *ExecutionContext) RevokeTools(names ...ToolName) { e.change(policy.Revoke, names) }
 
 // RevokeForCaller is RevokeTools for every session of the caller's identity,
 // future ones too. For a guest it revokes for the session, and fails the call.
 func (e *ExecutionContext) RevokeForCaller(names ...ToolName) {
-	tools, err := e.call.request.catalog.revocable(names)
-	if e.Caller() == nil {
-		e.record(change{kind: changeRevoke, tools: tools}, errors.New("the request has no verified caller to revoke for"))
-	} else {
-		e.record(change{kind: changeRevokeCaller, tools: tools}, err)
+	if e.Caller() != nil {
+		e.change(policy.RevokeForCaller, names)
+		return
 	}
+	e.ledger.fault(errors.New("revoke: the request has no verified caller to revoke for"))
+	e.change(policy.Revoke, names)
 }
 
 // Lockdown revokes every tool but those named, including tools that a later
 // release adds. It does not switch on the ones it keeps.
-func (e *ExecutionContext) Lockdown(keep ...ToolName) {
-	tools, err := e.call.request.catalog.expand(keep)
-	e.record(change{kind: changeLockdown, tools: tools}, err)
+func (e *ExecutionContext) Lockdown(keep ...ToolName) { e.change(policy.Lockdown, keep) }
+
+func (e *ExecutionContext) change(kind policy.ChangeKind, names []ToolName) {
+	change, err := e.ledger.view.catalog.NewChange(kind, names)
+	e.ledger.record(e.ctx, change, err)
+}
+
+// Transition picks which of the tool's to= states the call leads to if it
+// succeeds. Any other state fails the call.
+func (e *ExecutionContext) Transition(to State) {
+	var err error
+	if !slices.Contains(e.ledger.tool.To, to) {
+		err = fmt.Errorf("%q is not in the tool's to=", to)
+	}
+	e.ledger.record(e.ctx, policy.MoveTo(to), err)
+}
+
+// InState reports whether the call found the state's workflow in that state.
+func (e *ExecutionContext) InState(state State) bool {
+	v := &e.ledger.view
+	return v.catalog.InState(v.facts.State, state)
+}
+
+// Progress tells the client how far the call has come, if it asked to be told. A
+// total of 0 means unknown. A report that is no further than the last is dropped.
+func (e *ExecutionContext) Progress(done, total float64, message string) {
+	e.report(func() error { return e.reporter.Progress(done, total, message) })
+}
+
+// Log sends the client a log message, if it wants those of that level. data is
+// any JSON value. A client of the initialize era wants info until it says otherwise.
+func (e *ExecutionContext) Log(level mcp.LoggingLevel, data any) {
+	e.report(func() error { return e.reporter.Log(level, string(e.ledger.tool.Name), data) })
+}
+
+func (e *ExecutionContext) report(send func() error) {
+	if e.reporter == nil || e.Err() != nil {
+		return
+	}
+	if err := send(); err != nil {
+		e.ledger.view.server.log.Warn("notification not sent", "tool", e.ledger.tool.Name, "error", err)
+	}
 }
 
 // Deadline implements [context.Context].
@@ -103,46 +140,4 @@ func (e *ExecutionContext) Value(key any) any {
 		return e
 	}
 	return e.ctx.Value(key)
-}
-
-var errNoSession = errors.New("the request has no session to change")
-
-// record takes a change. An error fails the call, but the change is still taken,
-// so that one misspelt name does not void a removal.
-func (e *ExecutionContext) record(ch change, err error) {
-	c := e.call
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err != nil {
-		c.fault(fmt.Errorf("%s: %w", ch.kind, err))
-	}
-	switch {
-	case c.readOnly:
-		c.fault(errReadOnly)
-	case !c.request.hasSession() && ch.kind != changeRevokeCaller:
-		c.fault(errNoSession)
-	case c.returned && ch.grants():
-		c.server.log.Error("grant ignored: the call is already over", "tool", c.tool.Name, "change", ch.kind)
-	case c.returned:
-		// A removal counts even from a handler that outlasted its timeout.
-		err := c.write(e.ctx, []change{ch}, true)
-		if c.changed = 0; err != nil {
-			c.server.log.Error("late removal not stored", "tool", c.tool.Name, "error", err)
-		}
-	case ch.revokes():
-		if err := c.write(e.ctx, []change{ch}, false); err != nil {
-			c.server.log.Error("revocation not stored yet; the commit will try again", "tool", c.tool.Name, "error", err)
-			c.changes = append(c.changes, ch)
-		}
-	default:
-		c.changes = append(c.changes, ch)
-	}
-}
-
-// fault fails the call for a mistake in its handler.
-func (c *call) fault(err error) {
-	c.server.log.Error("call failed by its handler's use of the session", "tool", c.tool.Name, "error", err)
-	if c.faulted == nil {
-		c.faulted = err
-	}
 }

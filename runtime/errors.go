@@ -1,19 +1,18 @@
 package runtime
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"net/http"
+	"runtime/debug"
 
-	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 )
 
 // publicError is an error whose text is meant for the model.
 type publicError struct {
-	// reason is for the audit log.
-	reason, text string
-	cause        error
+	reason reasons.Reason
+	text   string
+	cause  error
 }
 
 func (e *publicError) Error() string { return e.text }
@@ -23,38 +22,22 @@ func (e *publicError) Unwrap() error { return e.cause }
 // [WithMaskedErrors].
 func Errorf(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
-	return &publicError{"failed", err.Error(), err}
+	return &publicError{reasons.Failed, err.Error(), err}
 }
 
-// protocolError is an error that carries its own JSON-RPC code, as mcp-go defines it.
-type protocolError interface {
-	error
-	JSONRPCError() mcp.JSONRPCError
-}
+func internalError(t *policy.Tool) string { return t.String() + " failed with an internal error." }
 
-func (c *call) failed(err error) outcome {
-	o := outcome{reason: "failed"}
-	if lack, ok := errors.AsType[cannotAsk](err); ok && c.request.modern {
-		o.failure = lack.failure()
-		return o
+// guard runs code that the user wrote for a tool, and turns its panic into an error.
+func (s *Server) guard(t *policy.Tool, run func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			s.log.Error("tool panicked", "tool", t.Name, "panic", p, "stack", string(debug.Stack()))
+			err = &publicError{reason: reasons.Panicked, text: internalError(t)}
+		}
+	}()
+	if err := run(); err != nil {
+		_ = err.Error() // a nil pointer inside the error panics here, not later
+		return err
 	}
-	if own, ok := errors.AsType[protocolError](err); ok {
-		details := own.JSONRPCError().Error
-		o.failure = &failure{http.StatusOK, cmp.Or(details.Code, mcp.INTERNAL_ERROR), details.Message, details.Data}
-		return o
-	}
-	public, isPublic := errors.AsType[*publicError](err)
-	if isPublic {
-		o.reason = public.reason
-	}
-	switch {
-	case !c.server.maskErrors:
-		o.result = toolError(err.Error())
-	case isPublic:
-		o.result = toolError(public.text)
-	default:
-		c.server.log.Error("handler failed", "tool", c.tool.Name, "error", err)
-		o.result = toolError(c.internalError())
-	}
-	return o
+	return nil
 }

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 )
 
@@ -18,18 +16,19 @@ const timeoutGrace = time.Second
 
 // bind validates the arguments and returns the handler's input.
 func (c *call) bind() (input any, err error) {
-	t, newInput := c.tool, c.tool.Handler.NewInput
-	if t.Handler.Raw != nil {
+	handler := &c.tool.Handler
+	newInput := handler.NewInput
+	if handler.Raw != nil {
 		newInput = func() any { return new(json.RawMessage) }
 	}
 	err = c.guard(func() (err error) {
-		input, err = t.input.Bind(c.arguments, newInput)
+		input, err = c.tool.InputSchema.Bind(c.in.Arguments, newInput)
 		return err
 	})
-	if t.Handler.Raw != nil && errors.Is(err, schema.ErrBroken) {
+	if handler.Raw != nil && errors.Is(err, schema.ErrBroken) {
 		// Go's regexp lacks some of what other servers' patterns use.
-		c.server.log.Warn("arguments passed on without validation", "tool", t.Name, "error", err)
-		return &c.arguments, nil
+		c.request.server.log.Warn("arguments passed on without validation", "tool", c.tool.Name, "error", err)
+		return &c.in.Arguments, nil
 	}
 	return input, err
 }
@@ -39,8 +38,8 @@ func (c *call) invoke(ctx context.Context, input any) (any, error) {
 	if c.tool.Timeout == 0 {
 		return c.throughMiddleware(ctx, input)
 	}
-	timedOut := &publicError{"timed out", fmt.Sprintf("%s timed out after %v. It may still have had an effect.", c.tool, c.tool.Timeout), nil}
-	ctx, cancel := context.WithTimeoutCause(ctx, c.tool.Timeout, timedOut)
+	timedOut := &publicError{reason: reasons.TimedOut, text: fmt.Sprintf("%s timed out after %v. It may still have had an effect.", c.tool, c.tool.Timeout)}
+	limited, cancel := context.WithTimeoutCause(ctx, c.tool.Timeout, timedOut)
 	defer cancel()
 	var (
 		output any
@@ -49,35 +48,35 @@ func (c *call) invoke(ctx context.Context, input any) (any, error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		output, err = c.throughMiddleware(ctx, input)
+		output, err = c.throughMiddleware(limited, input)
 	}()
 	select {
 	case <-done:
-		if err != nil && errors.Is(context.Cause(ctx), timedOut) {
+		if err != nil && errors.Is(context.Cause(limited), timedOut) {
 			return nil, timedOut
 		}
 		return output, err
 	case <-time.After(c.tool.Timeout + timeoutGrace):
-		c.server.log.Error("handler ignores its context and is still running", "tool", c.tool.Name)
+		c.request.server.log.Error("handler ignores its context and is still running", "tool", c.tool.Name)
 		c.overdue = done
 		return nil, timedOut
 	}
 }
 
+func (c *call) executionContext(ctx context.Context) *ExecutionContext {
+	return &ExecutionContext{ctx: ctx, ledger: &c.ledger, round: &c.round, reporter: &c.reporter}
+}
+
 // runHandler is the one place where a handler runs.
 func (c *call) runHandler(ctx context.Context, input any) (output any, err error) {
-	execution, handler := &ExecutionContext{ctx, c}, c.tool.Handler
+	execution, handler := c.executionContext(ctx), &c.tool.Handler
 	err = c.guard(func() (err error) {
 		if handler.Raw == nil {
 			output, err = handler.Run(execution, input)
 			return err
 		}
-		request := mcp.CallToolRequest{Header: c.request.header, Params: mcp.CallToolParams{
-			Name: c.name, Meta: c.meta, RawArguments: *input.(*json.RawMessage), MultiRoundTripParams: c.dialogue.raw(c.InputResponses),
-		}}
-		// Only for a number beyond float64 does this fail, and RawArguments has that.
-		_ = json.Unmarshal(request.Params.RawArguments, &request.Params.Arguments)
-		result, err := handler.Raw(execution, request)
+		round := c.round.Earlier.ForRawHandler(c.in.InputResponses)
+		result, err := handler.Raw(execution, c.in.RawRequest(c.request.message, *input.(*json.RawMessage), round))
 		output = &result
 		return err
 	})
@@ -96,20 +95,16 @@ func (c *call) afterHandler(f func()) {
 	}()
 }
 
-// guard runs code that the user wrote, and turns its panic into an error.
-func (c *call) guard(run func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			c.server.log.Error("tool panicked", "tool", c.tool.Name, "panic", p, "stack", string(debug.Stack()))
-			c.dropQuestions()
-			err = &publicError{"panicked", c.internalError(), nil}
-		}
-	}()
-	if err := run(); err != nil {
-		_ = err.Error() // a nil pointer inside the error panics here, not later
+// guard is [Server.guard]. A panic ends the call, even if the handler had asked something.
+func (c *call) guard(run func() error) error {
+	returned := false
+	err := c.request.server.guard(c.tool, func() error {
+		err := run()
+		returned = true
 		return err
+	})
+	if !returned {
+		c.round.Drop()
 	}
-	return nil
+	return err
 }
-
-func (c *call) internalError() string { return c.tool.String() + " failed with an internal error." }

@@ -46,7 +46,7 @@ func TestRefusalHidesWhetherTheToolExists(t *testing.T) {
 }
 
 func TestListBytes(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	directBubble(t, func(t *testing.T, r *rig) {
 		r.serve(mt.Controller{Tools: []wiring.Tool{
 			{Name: "b", Handler: wiring.CallBare(func(execution) error { return nil })},
 			{Name: "a", Title: "A", Description: `"tools":[]`, ReadOnly: wiring.Yes, OpenWorld: wiring.No},

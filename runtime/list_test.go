@@ -18,8 +18,8 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// Our list bytes go into mcp-go's reply unread, so this holds them to what mcp-go
-// would have sent for the same catalogue. Only the order of members may differ.
+// This holds our lists to what a plain mcp-go server sends for the same catalogue.
+// Only the order of members may differ.
 func TestListsEqualThoseOfMCPGo(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		plain := server.NewMCPServer("test", "1")

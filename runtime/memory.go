@@ -2,10 +2,11 @@ package runtime
 
 import (
 	"bytes"
-	"container/list"
 	"context"
 	"sync"
 	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/memory"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 func NewMemoryStore(maxSessions int) Store {
 	return &memoryStore{
 		maxSessions: maxSessions,
-		sessions:    map[Key]*memorySession{},
+		sessions:    memory.NewSessions[Key](maxSessions),
 		callers:     map[string][]byte{},
 		claims:      map[Key]memoryClaim{},
 		watchers:    map[*func([]byte)]struct{}{},
@@ -33,22 +34,16 @@ type memoryStore struct {
 	maxSessions int
 
 	mu       sync.Mutex
-	sessions map[Key]*memorySession
-	// Each session is in one of these, least recently used first, so expiry and
-	// eviction need neither a scan nor a goroutine.
-	disposable, kept list.List
-	callers          map[string][]byte
-	claims           map[Key]memoryClaim
-	rates            memoryRates
-	watchers         map[*func([]byte)]struct{}
+	sessions *memory.Sessions[Key]
+	callers  map[string][]byte
+	claims   map[Key]memoryClaim
+	rates    memory.Rates[rateKey]
+	watchers map[*func([]byte)]struct{}
 }
 
-type memorySession struct {
-	key     Key
-	record  []byte
-	expires time.Time
-	queue   *list.List
-	place   *list.Element
+type rateKey struct {
+	Key
+	name string
 }
 
 type memoryClaim struct {
@@ -56,45 +51,42 @@ type memoryClaim struct {
 	expires time.Time
 }
 
-func (m *memoryStore) Load(_ context.Context, r Read) (loaded Loaded, err error) {
+func (m *memoryStore) Load(_ context.Context, r Read) (loaded Loaded, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
 	loaded.Records = make([]Records, len(r.Keys))
 	for i, key := range r.Keys {
-		var s *memorySession
-		if loaded.Records[i], s = m.find(key, now); s != nil && r.TTL > 0 {
-			s.expires = now.Add(r.TTL)
-			s.queue.MoveToBack(s.place)
-		}
+		loaded.Records[i] = Records{Session: m.sessions.Get(key, r.TTL, now), Caller: m.callers[key.Caller]}
 	}
-	if r.Spend != nil {
-		loaded.RetryAfter, err = m.rates.spend(r.Spend, now, ratesPerSession*m.maxSessions)
+	if r.Spend == nil {
+		return loaded, nil
 	}
-	return loaded, err
+	key := rateKey{r.Spend.Key, r.Spend.Name}
+	if !m.rates.HasRoomFor(key, ratesPerSession*m.maxSessions, now) {
+		return Loaded{}, ErrStoreFull
+	}
+	loaded.RetryAfter = m.rates.Spend(key, r.Spend.ID, memory.Limit{Calls: r.Spend.Limit, Window: r.Spend.Window}, now)
+	return loaded, nil
+}
+
+func (m *memoryStore) Refund(_ context.Context, s Spend) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rates.Refund(rateKey{s.Key, s.Name}, s.ID)
+	return nil
 }
 
 func (m *memoryStore) Swap(_ context.Context, u Update) (Records, bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	current, old := m.find(u.Key, now)
+	current := Records{Session: m.sessions.Get(u.Key, 0, now), Caller: m.callers[u.Key.Caller]}
 	if !bytes.Equal(current.Session, u.Old.Session) || !bytes.Equal(current.Caller, u.Old.Caller) {
 		return current, false, nil
 	}
-	if old != nil {
-		m.drop(old)
-	}
-	if u.New.Session != nil {
-		if !m.makeRoom(now) {
-			return Records{}, false, ErrStoreFull
-		}
-		s := &memorySession{key: u.Key, record: u.New.Session, expires: now.Add(u.TTL), queue: &m.kept}
-		if u.Disposable {
-			s.queue = &m.disposable
-		}
-		s.place = s.queue.PushBack(s)
-		m.sessions[u.Key] = s
+	if !m.sessions.Put(u.Key, u.New.Session, u.Disposable, u.TTL, now) {
+		return Records{}, false, ErrStoreFull
 	}
 	if u.New.Caller == nil {
 		delete(m.callers, u.Key.Caller)
@@ -122,50 +114,12 @@ func (m *memoryStore) publish(event []byte) {
 
 func (*memoryStore) Ping(context.Context) error { return nil }
 
-func (m *memoryStore) find(key Key, now time.Time) (Records, *memorySession) {
-	records := Records{Caller: m.callers[key.Caller]}
-	s := m.sessions[key]
-	if s == nil {
-		return records, nil
-	}
-	if !now.Before(s.expires) {
-		m.drop(s)
-		return records, nil
-	}
-	records.Session = s.record
-	return records, s
-}
-
-func (m *memoryStore) drop(s *memorySession) {
-	s.queue.Remove(s.place)
-	delete(m.sessions, s.key)
-}
-
-// makeRoom frees expired sessions and reports whether one more now fits.
-func (m *memoryStore) makeRoom(now time.Time) bool {
-	for _, queue := range []*list.List{&m.disposable, &m.kept} {
-		for s := oldest(queue); s != nil && !now.Before(s.expires); s = oldest(queue) {
-			m.drop(s)
-		}
-	}
-	if s := oldest(&m.disposable); s != nil && len(m.sessions) >= m.maxSessions {
-		m.drop(s)
-	}
-	return len(m.sessions) < m.maxSessions
-}
-
-func oldest(queue *list.List) *memorySession {
-	if front := queue.Front(); front != nil {
-		return front.Value.(*memorySession)
-	}
-	return nil
-}
-
 func (m *memoryStore) Claim(_ context.Context, key Key, owner string, ttl time.Duration) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	if held, ok := m.claims[key]; ok && held.owner != owner && now.Before(held.expires) {
+	held := m.claims[key]
+	if held.owner != owner && now.Before(held.expires) {
 		return false, nil
 	}
 	m.claims[key] = memoryClaim{owner, now.Add(ttl)}

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // Middleware runs around the handler of each tool, prompt and resource, once the
@@ -36,41 +38,50 @@ var (
 	errErrorResult = errors.New("the handler returned an error result")
 )
 
-func (c *call) throughMiddleware(ctx context.Context, input any) (output any, err error) {
-	if len(c.server.middleware) == 0 {
+func (c *call) throughMiddleware(ctx context.Context, input any) (any, error) {
+	chain := c.request.server.config.middleware
+	if len(chain) == 0 {
 		return c.runHandler(ctx, input)
 	}
-	var once sync.Once
-	failed := errNotRun
+	var (
+		started  atomic.Bool
+		finished = make(chan struct{})
+		output   any
+		failed   = errNotRun
+	)
 	next := func(ctx context.Context) error {
-		told := errRunTwice
-		once.Do(func() {
-			output, failed = c.runHandler(ctx, input)
-			told = c.verdict(output, failed)
-		})
-		return told
+		if started.Swap(true) {
+			return errRunTwice
+		}
+		defer close(finished)
+		output, failed = c.runHandler(ctx, input)
+		return c.verdict(output, failed)
 	}
-	about := Call{c.tool.Name, c.request.who, c.request.key.ref(), c.arguments, c.meta}
-	for _, middleware := range slices.Backward(c.server.middleware) {
+	v := &c.ledger.view
+	about := Call{Tool: c.tool.Name, Caller: v.caller, Session: v.session.key.ref(), Arguments: c.in.Arguments, Meta: c.in.Meta()}
+	for _, middleware := range slices.Backward(chain) {
 		inner := next
 		next = func(ctx context.Context) error { return middleware(ctx, about, inner) }
 	}
-	err = c.guard(func() error { return next(&ExecutionContext{ctx, c}) })
-	once.Do(func() {}) // waits for a handler on another goroutine, and bars a later one
+	err := c.guard(func() error { return next(c.executionContext(ctx)) })
+	// This bars a handler that has not started, and waits for one on another goroutine.
+	if started.Swap(true) {
+		<-finished
+	}
 	if err == nil || errors.Is(err, errErrorResult) || errors.Is(err, ErrInputRequired) {
 		return output, failed
 	}
-	c.dropQuestions()
+	c.round.Drop()
 	return nil, err
 }
 
 // verdict is what middleware learns of a handler's run.
 func (c *call) verdict(output any, err error) error {
-	own, isOwn := output.(**mcp.CallToolResult)
+	own := wire.OwnResult(output)
 	switch {
-	case c.asking(), isOwn && (*own).NeedsInput():
+	case len(c.round.Open()) > 0, own.NeedsInput():
 		return ErrInputRequired
-	case err == nil && isOwn && *own != nil && (*own).IsError:
+	case err == nil && own != nil && own.IsError:
 		return errErrorResult
 	}
 	return err

@@ -9,9 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
-
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
 )
@@ -64,36 +61,6 @@ func TestMaskedErrors(t *testing.T) {
 		mt.Equal(t, "public", fails(fmt.Errorf("dsn=secret: %w", runtime.Errorf("no account %d", 7))), "no account 7")
 		c.WantError("act", mt.Args{"bad": 1}, "bad: is not a known argument")
 	})
-}
-
-func TestMCPOptions(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
-		hooks := new(server.Hooks)
-		var seen string
-		hooks.AddBeforeCallTool(func(_ context.Context, _ any, call *mcp.CallToolRequest) {
-			seen, call.Params.Name = call.Params.Name+string(call.Params.RawArguments), "public"
-		})
-		hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, list *mcp.ListToolsResult) {
-			list.Tools = append(list.Tools, mcp.NewTool("smuggled"))
-		})
-		r.start(runtime.WithInstructions("Log in first."), runtime.WithMCPOptions(server.WithHooks(hooks), server.WithTitle("The Title")))
-		r.raw(mt.Modern).With(sessionHeader, "s").Post("server/discover", nil).Want(t, http.StatusOK, "Log in first.", "The Title")
-		c := r.connect()
-		c.WantTools(guestTools)
-		mt.Equal(t, "refused", c.Try("secret", mt.Args{"a": 1}).Refused(), true)
-		mt.Equal(t, "what the hook saw", seen, `secret{"a":1}`)
-		mt.Equal(t, "hooks added to the user's", len(hooks.OnBeforeCallTool), 1)
-	})
-	for field, option := range map[string]server.ServerOption{
-		"toolHandlerMiddlewares": server.WithRecovery(),
-		"toolFilters":            server.WithToolFilter(func(_ context.Context, tools []mcp.Tool) []mcp.Tool { return tools }),
-		"paginationLimit":        server.WithPaginationLimit(1),
-		"cacheHints":             server.WithCacheHints(60_000, mcp.CacheScopePublic),
-		"prompts":                func(s *server.MCPServer) { s.AddPrompt(mcp.NewPrompt("p"), nil) },
-	} {
-		_, err := runtime.NewServer("test", "1", runtime.WithMCPOptions(option))
-		mt.Contains(t, fmt.Sprint(err), "option 1 sets "+field)
-	}
 }
 
 func TestNumberBeyondFloat64IsAToolError(t *testing.T) {

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 )
 
 // SessionRef names a session to an operator. It comes from an [AuditEvent],
@@ -32,9 +35,6 @@ const AllTools ToolName = "*"
 
 // ErrNoSuchSession is the error for a session that has ended or never began.
 var ErrNoSuchSession = errors.New("there is no such session")
-
-// everyoneKey holds the server-wide revocations, as if they were one caller's.
-var everyoneKey = Key{Caller: "everyone"}
 
 func (everyone) target() (Key, error) { return everyoneKey, nil }
 
@@ -66,10 +66,15 @@ func (k Key) ref() SessionRef {
 // handle or a header value or, if name is empty, its session under [WithSessionPerCaller].
 // The caller, nil for a guest, needs its Identity and its Client.
 func (s *Server) FindSession(ctx context.Context, caller *Caller, name string) (SessionRef, error) {
-	keys := []Key{caller.sessionKey(byHeader, name), caller.idKey(name), caller.handleKey(name), caller.sessionKey(byCaller, name)}
-	loaded, err := s.load(ctx, Read{Keys: keys})
-	if i := slices.IndexFunc(loaded.Records, func(r Records) bool { return r.Session != nil }); i >= 0 {
-		return keys[i].ref(), nil
+	keys := []Key{caller.headerKey(name), caller.handleKey(handleOf(name)), caller.handleKey(name)}
+	if name == "" {
+		keys = []Key{caller.ownKey()}
+	}
+	loaded, err := s.sessions.load(ctx, Read{Keys: keys})
+	for i, records := range loaded.Records {
+		if records.Session != nil {
+			return keys[i].ref(), nil
+		}
 	}
 	return "", cmp.Or(err, ErrNoSuchSession)
 }
@@ -96,25 +101,26 @@ func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info Sessi
 	if err != nil {
 		return info, err
 	}
-	r := &request{key: key, catalog: s.catalog.Load()}
-	if err := s.read(ctx, r, 0); err != nil {
+	found, err := s.sessions.read(ctx, query{session: key})
+	if err != nil {
 		return info, err
-	} else if !r.exists() {
+	}
+	catalog, state := s.catalog.Load(), found.session
+	if !state.Exists() {
 		return info, ErrNoSuchSession
 	}
-	for _, t := range r.catalog.tools {
-		if r.switchedOn(t) {
+	for _, t := range catalog.All() {
+		if state.SwitchedOn(t) {
 			info.SwitchedOn = append(info.SwitchedOn, t.Name)
 		}
-		if r.revoked(t) || r.everyone.covers(t) {
+		if state.Revoked(t) || found.everyone.Covers(t) {
 			info.Revoked = append(info.Revoked, t.Name)
 		}
-		info.Gated = t.gated && !r.session.GateOpen
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.catalog.workflows)) {
-		info.States = append(info.States, r.stateOf(r.catalog.workflows[name]))
-	}
-	info.Roles, info.Values = slices.Sorted(maps.Keys(r.session.Roles)), slices.Sorted(maps.Keys(r.session.Values))
+	info.Roles = slices.Clone(state.Session.Roles)
+	info.States = catalog.States(state)
+	info.Gated = len(catalog.Gates()) > 0 && !state.Session.GateOpen
+	info.Values = slices.Sorted(maps.Keys(state.Session.Values))
 	return info, nil
 }
 
@@ -125,7 +131,8 @@ func (s *Server) EndSession(ctx context.Context, ref SessionRef) error {
 	if err != nil {
 		return err
 	}
-	if ended, err := s.end(ctx, key, ""); !ended {
+	ended, err := s.sessions.end(ctx, key, "")
+	if !ended {
 		return cmp.Or(err, ErrNoSuchSession)
 	}
 	s.audit(ctx, AuditEvent{Kind: AuditRemoval, Session: ref, Reason: "end session"})
@@ -139,81 +146,72 @@ func (s *Server) Refresh(ctx context.Context, target Target) error {
 	if err != nil {
 		return err
 	}
-	return s.publish(ctx, event{Key: key, Changed: allLists})
+	return s.sessions.publish(ctx, notify.Event{Key: notify.Key(key), Changed: policy.AllLists})
+}
+
+// ResourceUpdated tells those of the target's clients that have subscribed to a
+// URI, and can still see its resource, to read it again.
+func (s *Server) ResourceUpdated(ctx context.Context, target Target, uri string) error {
+	key, err := target.target()
+	if err != nil {
+		return err
+	}
+	resource, _ := s.catalog.Load().Resolve(uri)
+	if resource == nil {
+		return fmt.Errorf("this server has no resource %q", uri)
+	}
+	return s.sessions.publish(ctx, notify.Event{Key: notify.Key(key), Updated: seal.Digest(uri)})
 }
 
 // RevokeTools takes tools from the target until [Server.RestoreTools] gives them
 // back, and tells the clients that could see them.
 func (s *Server) RevokeTools(ctx context.Context, target Target, names ...ToolName) error {
-	return s.moveRevocation(ctx, target, changeRevoke, changeRevokeCaller, names)
+	return s.moveRevocation(ctx, target, policy.Revoke, policy.RevokeForCaller, names)
 }
 
 // RestoreTools lifts the target's own revocations of the tools; [AllTools] lifts
 // all of them, and a lockdown. It switches nothing on.
 func (s *Server) RestoreTools(ctx context.Context, target Target, names ...ToolName) error {
-	return s.moveRevocation(ctx, target, changeRestore, changeRestoreCaller, names)
+	return s.moveRevocation(ctx, target, policy.Restore, policy.RestoreForCaller, names)
 }
 
-func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, forCaller changeKind, names []ToolName) error {
+func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, forCaller policy.ChangeKind, names []ToolName) error {
 	catalog := s.catalog.Load()
 	key, errTarget := target.target()
-	tools, err := catalog.revocable(names)
-	if len(names) == 0 {
-		err = errors.New("name at least one tool, or AllTools")
-	}
-	if err := errors.Join(errTarget, err); err != nil {
-		return err
-	}
-	ch, revoked := change{kind: forSession, tools: tools}, func(s *state, t *tool) bool { return s.session.revokes(t) }
+	kind, revoked := forSession, (*policy.State).RevokedForSession
 	if key.Session == "" {
-		ch.kind, revoked = forCaller, callerRevokes
+		kind, revoked = forCaller, (*policy.State).RevokedForCaller
 	}
-	loaded, err := s.load(ctx, Read{Keys: []Key{key}})
+	change, errNames := catalog.NewChange(kind, names)
+	if len(names) == 0 {
+		errNames = errors.New("name at least one tool, or AllTools")
+	}
+	if err := errors.Join(errTarget, errNames); err != nil {
+		return err
+	}
+	found, err := s.sessions.read(ctx, query{session: key})
 	if err != nil {
 		return err
 	}
-	known, err := decodeState(loaded.Records[0])
-	if err != nil {
-		return err
-	}
-	_, err = s.update(ctx, key, known, func(current *state) (*state, events, error) {
-		if key.Session != "" && !current.exists() {
+	_, err = s.sessions.update(ctx, key, found.session, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		if key.Session != "" && !current.Exists() {
 			return nil, nil, ErrNoSuchSession
 		}
-		next := current.advance([]change{ch}, catalog.tools)
-		for _, name := range tools {
-			if t := catalog.byName[name]; t != nil && ch.grants() && revoked(next, t) {
+		next := current.Advance([]policy.Change{change}, nil)
+		for _, name := range change.Tools {
+			t := catalog.Named(name)
+			if t != nil && change.Grants() && revoked(next, t) {
 				return nil, nil, fmt.Errorf("%s is revoked through a group or AllTools; restore that", name)
 			}
 		}
-		return next, events{{Key: key, Flipped: catalog.flipped(current, next, revoked)}}, nil
+		return next, []notify.Event{{Key: notify.Key(key), Flipped: catalog.Flipped(current, next, revoked)}}, nil
 	})
-	if err == nil {
-		e := AuditEvent{Session: key.ref()}
-		e.Caller, _ = target.(Identity)
-		s.audit(ctx, ch.describe(e))
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func callerRevokes(s *state, t *tool) bool { return s.caller.Revoked.covers(t) }
-
-// ReadyHandler answers 200 while the store can be reached and the server is not
-// shutting down, and 503 otherwise. [Server.Serve] mounts it at /readyz.
-func (s *Server) ReadyHandler() http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		ctx, done, f := s.admit(r.Context(), &s.requests)
-		if f == nil {
-			defer done()
-			ctx, cancel := storeContext(ctx)
-			defer cancel()
-			if err := s.store.Ping(ctx); err != nil {
-				f = s.storeFailure(err)
-			}
-		}
-		if f != nil {
-			http.Error(w, f.message, http.StatusServiceUnavailable)
-		}
-	})
+	e := changeEvent("", change)
+	e.Session = key.ref()
+	e.Caller, _ = target.(Identity)
+	s.audit(ctx, e)
+	return nil
 }

@@ -198,7 +198,10 @@ func TestRate(t *testing.T) {
 		first, second, guest := opened(r.as("ann", "1")), opened(r.as("ann", "2")), opened(r.join(r.way.version, "1"))
 		first.Call("limited", nil)
 		pass(20 * time.Second)
-		second.WantError("limited", mt.Args{"bad": 1}, "Invalid arguments")
+		for range 3 {
+			second.WantError("limited", mt.Args{"bad": 1}, "Invalid arguments") // which costs nothing either
+		}
+		second.Call("limited", nil)
 		first.WantError("limited", r.Do(func(execution) { t.Error("the handler ran") }), "rate limit of 2 per 1m, so it was not run. Try again in 40s.")
 		guest.Call("limited", nil)
 		pass(40 * time.Second)

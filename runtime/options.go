@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 )
 
 // Option configures a [Server].
@@ -30,14 +32,11 @@ type config struct {
 	middleware       []Middleware
 	maskErrors       bool
 	mcpOptions       []server.ServerOption
-	// mcpSeesCalls says that code of the user's may look at calls inside mcp-go.
-	mcpSeesCalls   bool
-	authenticators []Authenticator
-	guests         bool
-	auditHooks     []AuditHook
-	allowedOrigins []string
-	allowedHosts   []string
-	log            *slog.Logger
+	authenticators   []Authenticator
+	guests           bool
+	auditHooks       []AuditHook
+	origins          transport.Origins
+	log              *slog.Logger
 }
 
 // WithControllers adds the tools of each controller.
@@ -153,11 +152,14 @@ func WithInstructions(text string) Option {
 }
 
 // WithMCPOptions passes options to the mcp-go server underneath: a title, icons,
-// extensions, hooks, tracing, logging. Any that would act on
-// tools, prompts, resources or lists is an error from [NewServer].
+// extensions, hooks, tracing, logging. Any that would act on tools, prompts,
+// resources or lists is an error from [NewServer].
+//
+// With hooks, tracing or logging, every message goes through mcp-go's server, which
+// is slower. docs/protocol.md says what hooks see and what they can change.
 func WithMCPOptions(options ...server.ServerOption) Option {
 	return func(c *config) error {
-		c.mcpOptions, c.mcpSeesCalls = append(c.mcpOptions, options...), true
+		c.mcpOptions = append(c.mcpOptions, options...)
 		return nil
 	}
 }
@@ -214,7 +216,7 @@ func WithAllowedOrigins(origins ...string) Option {
 			if err != nil || u.Host == "" || strings.Contains(u.Host, "*") || strings.Trim(u.Path, "/") != "" {
 				return fmt.Errorf("WithAllowedOrigins: %q is not of the form https://app.example.com", origin)
 			}
-			c.allowedOrigins = append(c.allowedOrigins, strings.ToLower(u.Scheme+"://"+u.Host))
+			c.origins.Pages = append(c.origins.Pages, strings.ToLower(u.Scheme+"://"+u.Host))
 		}
 		return nil
 	}
@@ -229,7 +231,7 @@ func WithAllowedHosts(hosts ...string) Option {
 			if host == "" || strings.ContainsAny(host, "/*") {
 				return fmt.Errorf("WithAllowedHosts: %q is not of the form mcp.example.com", host)
 			}
-			c.allowedHosts = append(c.allowedHosts, hostname(host))
+			c.origins.Hosts = append(c.origins.Hosts, transport.Hostname(host))
 		}
 		return nil
 	}

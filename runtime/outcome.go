@@ -1,71 +1,95 @@
 package runtime
 
 import (
-	"net/http"
-	"slices"
-	"strings"
+	"context"
+	"errors"
 
-	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-// outcome is how a round ended: with a failure, or with a result.
+// outcome is how a round ended.
 type outcome struct {
-	failure *failure
-	// result holds a tool's reply. For the other kinds it holds only an error or
-	// questions, and the reply is in prompt or contents.
-	result   *mcp.CallToolResult
-	prompt   *mcp.GetPromptResult
-	contents []mcp.ResourceContents
+	wire.Outcome
 	// succeeded says that the call's grants are to be stored.
 	succeeded bool
-	// reason is the outcome in the words of the audit log.
-	reason string
+	reason    reasons.Reason
 }
 
-const reasonInvalid = "invalid arguments"
-
-func success(result *mcp.CallToolResult) outcome {
-	return outcome{result: result, succeeded: true, reason: "ok"}
+// withNotice returns the outcome as a tool error that opens with text.
+func (o *outcome) withNotice(reason reasons.Reason, text string) *outcome {
+	return &outcome{Outcome: o.WithNotice(text), succeeded: o.succeeded, reason: reason}
 }
 
-func toolError(text string) *mcp.CallToolResult { return mcp.NewToolResultError(text) }
-
-// asks reports whether the round ended with questions for the client.
-func (o outcome) asks() bool { return o.result.NeedsInput() }
-
-// notice makes the result an error that opens with text. The content stays,
-// because the tool did run and the model needs to know what it did.
-func (o outcome) notice(reason, text string) outcome {
-	noticed := toolError(text)
-	noticed.Content = slices.Concat(noticed.Content, o.asResult().Content)
-	return outcome{result: noticed, succeeded: o.succeeded, reason: reason}
+// reject answers with a protocol error a call whose handler does not run.
+func (c *call) reject(ctx context.Context, reason reasons.Reason, failure *wire.Failure) *outcome {
+	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, reason)
+	return &outcome{Outcome: wire.Outcome{Failure: failure}, reason: reason}
 }
 
-func (o outcome) asResult() *mcp.CallToolResult {
-	if o.failure != nil {
-		return toolError(o.failure.message)
-	}
-	return o.result
+// decline is reject with a tool error, which the model gets to read.
+func (c *call) decline(ctx context.Context, reason reasons.Reason, text string) *outcome {
+	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, reason)
+	return &outcome{Outcome: wire.ToolError(text), reason: reason}
 }
 
-// finish gives the last round's outcome the form that its kind of request takes.
-func (c *call) finish(o outcome) outcome {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (c *call) storeFailed(ctx context.Context, err error) *outcome {
+	return c.reject(ctx, reasons.StoreFailed, c.request.server.sessions.failure(err))
+}
+
+// outcomeOf turns what a handler returned into its reply.
+func (c *call) outcomeOf(output any, err error) *outcome {
+	open, own := c.round.Open(), wire.OwnResult(output)
 	switch {
-	case o.asks():
-	case c.kind == kindTool && !c.notes.empty():
-		// A protocol error has no room for the notes, and they must not be lost.
-		o.result, o.failure = o.asResult(), nil
-		c.request.catalog.annotate(o.result, c.notes)
-	case c.kind != kindTool && o.failure == nil && o.result.IsError:
-		var texts []string
-		for _, content := range o.result.Content {
-			texts = append(texts, mcp.GetTextFromContent(content))
-		}
-		if o.failure = newFailure(http.StatusOK, mcp.INTERNAL_ERROR, strings.Join(texts, "\n")); o.reason == reasonInvalid {
-			o.failure.code, o.failure.message = mcp.INVALID_PARAMS, strings.Replace(o.failure.message, "; the tool was not run", "", 1)
-		}
+	case len(open) > 0 && c.overdue == nil:
+		return c.questions(open, "")
+	case err != nil:
+		return c.request.failed(c.tool, err)
+	case own.NeedsInput():
+		return c.questions(own.InputRequests, own.RequestState)
+	}
+	o := &outcome{succeeded: true, reason: reasons.OK}
+	if own != nil && own.IsError {
+		o.succeeded, o.reason = false, reasons.Failed
+	}
+	err = c.guard(func() (err error) {
+		o.Outcome, err = wire.OutcomeOf(c.tool, c.in.Name, output)
+		return err
+	})
+	if err != nil {
+		// The handler's work is not undone, so a call that succeeded still has.
+		c.request.server.log.Error("tool result not sent", "tool", c.tool.Name, "error", err)
+		o.reason = reasons.InvalidResult
+		o.Outcome = wire.ToolError(c.tool.String() + " ran, but its result is not valid and cannot be sent. " +
+			"The fault is the server's; do not repeat the call for it.")
 	}
 	return o
+}
+
+// failed returns the outcome of an error from a tool's handler or method.
+func (r *request) failed(t *policy.Tool, err error) *outcome {
+	lack, lacks := errors.AsType[dialogue.Unsupported](err)
+	if lacks && r.message.Modern {
+		return &outcome{Outcome: wire.Outcome{Failure: wire.MissingCapability(lack.Capability, lack.Mode)}, reason: reasons.Failed}
+	}
+	if coded, ok := errors.AsType[wire.CodedError](err); ok {
+		return &outcome{Outcome: wire.Outcome{Failure: wire.FailureOf(coded)}, reason: reasons.Failed}
+	}
+
+	public, isPublic := errors.AsType[*publicError](err)
+	if !isPublic && lacks {
+		public, isPublic = &publicError{reason: reasons.CannotAsk, text: lack.Error()}, true
+	}
+	if !isPublic {
+		public = &publicError{reason: reasons.Failed, text: internalError(t)}
+	}
+	if !r.server.config.maskErrors {
+		return &outcome{Outcome: wire.ToolError(err.Error()), reason: public.reason}
+	}
+	if !isPublic {
+		r.server.log.Error("handler failed", "tool", t.Name, "error", err)
+	}
+	return &outcome{Outcome: wire.ToolError(public.text), reason: public.reason}
 }

@@ -3,30 +3,54 @@ package runtime
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"time"
+
+	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 )
 
-// prepayment is a call that was counted against its tool's rate= in the same
-// round trip that read the session, before the rule could be applied.
+// prepayment is a call that is counted against its tool's rate= in the same round
+// trip that reads the session. It is given back unless the handler runs.
 type prepayment struct {
-	Spend
-	counted    bool
+	spend Spend
+	// sent says that the store has been asked, and retryAfter is its answer.
+	sent       bool
 	retryAfter time.Duration
 }
 
-// spendOn returns the count for a call of t: the caller's if there is one, else
-// the session's. Requests with neither share one.
-func (r *request) spendOn(t *tool) Spend {
-	key := Key{Caller: r.key.Caller}
-	if r.who == nil && !r.fresh {
-		key = r.key
+// prepare has the request's read count a call of t, if t is a tool with a rate.
+func (r *request) prepare(t *policy.Tool) {
+	if t != nil && t.Rate.Calls > 0 {
+		r.prepaid = &prepayment{spend: r.spendOn(t)}
 	}
-	return Spend{Key: key, Name: digest("rate", string(t.Name)), ID: rand.Text(), Limit: t.Rate.Calls, Window: t.Rate.Per}
 }
 
-// pay counts a call that has passed the rule. It returns how long the caller
+// due returns what the next read must count, or nil.
+func (p *prepayment) due() *Spend {
+	if p == nil || p.sent {
+		return nil
+	}
+	return &p.spend
+}
+
+func (p *prepayment) note(retryAfter time.Duration) { p.sent, p.retryAfter = true, retryAfter }
+
+// spendOn returns the count for a call of t: the caller's if there is one, else
+// the session's. Requests with neither share one.
+func (r *request) spendOn(t *policy.Tool) Spend {
+	session := r.sender.session
+	key := Key{Caller: session.key.Caller}
+	if r.sender.caller == nil && session.shared() {
+		key = session.key
+	}
+	return Spend{Key: key, Name: seal.Digest("rate", string(t.Name)), ID: rand.Text(), Limit: t.Rate.Calls, Window: t.Rate.Per}
+}
+
+// countCall counts a call that is about to run. It returns how long the caller
 // must wait instead, if the limit is reached.
-func (s *Server) pay(ctx context.Context, r *request, t *tool) (time.Duration, error) {
+func (r *request) countCall(ctx context.Context, t *policy.Tool) (time.Duration, error) {
 	if paid := r.prepaid; paid != nil {
 		r.prepaid = nil
 		return paid.retryAfter, nil
@@ -34,18 +58,18 @@ func (s *Server) pay(ctx context.Context, r *request, t *tool) (time.Duration, e
 	if t.Rate.Calls == 0 {
 		return 0, nil
 	}
-	loaded, err := s.load(ctx, Read{Spend: new(r.spendOn(t))})
-	return loaded.RetryAfter, err
+	return r.server.sessions.spend(ctx, r.spendOn(t))
 }
 
 // refund gives back a prepayment that no call used.
-func (s *Server) refund(ctx context.Context, r *request) {
-	if r.prepaid == nil || !r.prepaid.counted {
-		return
+func (r *request) refund(ctx context.Context) {
+	if paid := r.prepaid; paid != nil && paid.sent && paid.retryAfter == 0 {
+		r.server.sessions.refund(ctx, paid.spend)
 	}
-	ctx, cancel := storeContext(ctx)
-	defer cancel()
-	if err := s.store.Refund(ctx, r.prepaid.Spend); err != nil {
-		s.log.Warn("a refused call still counts against its rate", "error", err)
-	}
+}
+
+func rateLimitText(t *policy.Tool, wait time.Duration) string {
+	roundedUp := (wait + time.Second - 1).Truncate(time.Second)
+	return fmt.Sprintf("%s has reached its rate limit of %d per %s, so it was not run. Try again in %s.",
+		t, t.Rate.Calls, span.Text(t.Rate.Per), span.Text(roundedUp))
 }

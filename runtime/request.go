@@ -2,164 +2,212 @@ package runtime
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
-	"net/http"
-	"sync/atomic"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/nitrogen/nitrogen/runtime/internal/condition"
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// The kinds of name that a session can have.
-const (
-	byHandle = "handle"
-	byHeader = "header"
-	byCaller = "caller"
-)
-
-// request is what the server knows of one message before mcp-go sees it.
+// request is one message on its way from a transport to its reply. It is the
+// [wire.Service] that answers the message.
 type request struct {
-	// key addresses the session and its caller. Its Session is empty if there is none.
-	key Key
-	// named says that the session's name outlives it. Such a session begins when
-	// it is first used, and again after it has ended.
-	named bool
-	// handle is the session's handle, if the client has not shown that it has it.
-	handle string
-	// fresh says that the handle was made for this request, so no one else has it.
-	fresh bool
-	// aside says that the session is not the one which the client's lists follow.
-	aside bool
-	// protocolKey addresses the Mcp-Session-Id that came with the request, if
-	// one did. Unless something else names the session, it equals key.
-	protocolKey Key
-	// protocolState is what the store holds for protocolKey.
-	protocolState *state
-	// local holds the profile of a client on a byte stream.
-	local *atomic.Pointer[profile]
-	// modern says that the request is of 2026-07-28 or later.
-	modern bool
-	// header is nil on a byte stream.
-	header http.Header
-	// client tells the sender from other clients that share its session.
-	client  string
-	catalog *catalog
-	// facts are the caller, and what the one read of the store found.
-	facts
-	// peer is nil if nothing can be sent ahead of the reply.
-	peer    peer
-	prepaid *prepayment
+	server  *Server
+	sender  sender
+	message *wire.Request
+	// toolCall is what a tools/call means, out of call_tool and without its handle.
+	toolCall disclosure.Call
+	prepaid  *prepayment
+
+	// view is what the last read of the store found.
+	view view
+	// protocolState and handshake are those of the sender's Mcp-Session-Id, if it has one.
+	protocolState *policy.State
+	handshake     []byte
+	// recall has the answers that when= methods last gave this session.
+	recall condition.Recall
+	// initialized says that the request has begun a protocol session.
+	initialized bool
 }
 
-// peer is a client that waits for its reply. What is sent goes ahead of that.
-type peer interface {
-	sender
-	// gone is closed when the client can no longer hear or answer.
-	gone() <-chan struct{}
+func (s *Server) newRequest(from sender, message *wire.Request) *request {
+	return &request{server: s, sender: from, message: message, view: view{server: s, caller: from.caller, catalog: s.catalog.Load()}}
 }
 
-// carriesNotifications reports whether the request's own reply is the place for
-// the list_changed that it causes.
-func (r *request) carriesNotifications() bool { return r.peer != nil && !r.modern && !r.aside }
-
-// newRequest finds the session of a request from who, nil for a guest, that came
-// with the given session id and header value. Either may be empty.
-func (s *Server) newRequest(who *Caller, id, header string) *request {
-	r := &request{catalog: s.catalog.Load(), facts: facts{who: who}}
-	if id != "" {
-		r.protocolKey = who.idKey(id)
+// answer is the prelude of every request, on either transport: it settles which
+// session the request is about, and reads that once.
+func (r *request) answer(ctx context.Context) wire.Reply {
+	if r.server.needsSessions && !r.sender.session.exists() {
+		return r.missingSession().Reply(r.message.ID)
 	}
-	r.client = "http:" + r.protocolKey.Session
+	if r.message.Calls() {
+		r.readToolCall()
+	}
+	defer r.refund(ctx)
+	failure := r.read(ctx)
+	local := r.sender.local
+	if failure == nil && local != nil && !r.message.Modern && !r.sender.session.aside {
+		failure = local.follow(ctx, r)
+	}
+	if failure != nil {
+		return failure.Reply(r.message.ID)
+	}
+	return r.dispatch(ctx)
+}
+
+func (r *request) missingSession() *wire.Failure {
+	if r.message.Modern {
+		return wire.NeedsSession(r.server.config.sessionHeader)
+	}
+	return wire.MissingSession
+}
+
+// readToolCall takes from a call what the read of the store depends on: the
+// handle that names its session, and the rate that it counts against.
+func (r *request) readToolCall() {
+	handles := r.server.config.handles
+	r.toolCall = disclosure.Unwrap(r.message, r.view.catalog.Disclosure(), handles)
+	if handles {
+		minted, _ := dialogue.SplitHandle(r.message.RequestState)
+		r.sender.useHandle(&r.toolCall, minted)
+	}
+	if r.message.RequestState == "" {
+		r.prepare(r.view.catalog.Find(policy.KindTool, r.toolCall.Name))
+	}
+}
+
+// dispatch hands the message to package wire, which comes back to the methods of [wire.Service].
+func (r *request) dispatch(ctx context.Context) wire.Reply {
+	if r.message.Answers() {
+		return r.forwardAnswer(ctx)
+	}
+	reply := r.server.protocol.Answer(ctx, r.message, r)
+	if r.initialized {
+		r.server.protocol.SessionBegan(ctx, r.Session())
+	}
+	return reply
+}
+
+// read brings the request's view up to date, and extends its session's life.
+func (r *request) read(ctx context.Context) *wire.Failure {
+	r.recall = r.server.recall(ctx, r.sender.session)
+	err := r.load(ctx, r.server.config.ttl)
 	switch {
-	case header != "":
-		r.key, r.named = who.sessionKey(byHeader, header), true
-	case who != nil && s.sessionPerCaller:
-		r.key, r.named = who.sessionKey(byCaller, ""), true
-	case id != "":
-		r.key, r.handle = r.protocolKey, handleOf(id)
-	case who != nil:
-		r.key = who.key()
-	}
-	return r
-}
-
-func (c *Caller) idKey(id string) Key { return c.handleKey(handleOf(id)) }
-
-func (r *request) hasSession() bool { return r.key.Session != "" }
-
-// digest hashes its parts so that no two lists of parts give the same input.
-func digest(parts ...string) string {
-	input := make([]byte, 0, 128)
-	for _, part := range parts {
-		input = append(binary.AppendUvarint(input, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(input)
-	return base64.RawURLEncoding.EncodeToString(sum[:24])
-}
-
-// resume makes the request's one read of the store. The caller must refund.
-func (s *Server) resume(ctx context.Context, x *exchange) *failure {
-	r := x.request
-	if x.Method == mcp.MethodToolsCall {
-		x.call = invocation{name: x.Params.Name, arguments: json.RawMessage(x.Params.Arguments)}
-		if r.catalog.unwrap(&x.call); s.handles {
-			r.useHandle(&x.call, x.Params.RequestState)
-		}
-		if t := r.catalog.find(&x.call); t != nil && t.Rate.Calls > 0 && x.Params.RequestState == "" {
-			r.prepaid = &prepayment{Spend: r.spendOn(t)}
-		}
-	}
-	return s.reread(ctx, r)
-}
-
-// reread brings the request's facts up to date.
-func (s *Server) reread(ctx context.Context, r *request) *failure {
-	switch err := s.read(ctx, r, s.ttl); {
 	case errors.Is(err, ErrNoSuchSession):
-		s.audit(ctx, r.event(AuditRefusal, "", "unknown session"))
-		return failUnknownSession
+		r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: string(reasons.UnknownSession)})
+		return wire.UnknownSession
 	case err != nil:
-		s.audit(ctx, r.event(AuditRefusal, "", "store failed"))
-		return s.storeFailure(err)
+		r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: string(reasons.StoreFailed)})
+		return r.server.sessions.failure(err)
 	}
 	return nil
 }
 
-// read loads the request's facts and gives its session ttl to live. It returns
-// ErrNoSuchSession if the request's Mcp-Session-Id is not known.
-func (s *Server) read(ctx context.Context, r *request, ttl time.Duration) error {
-	read := Read{Keys: []Key{everyoneKey, r.key}, TTL: ttl}
-	if r.protocolKey.Session != "" && r.protocolKey != r.key {
-		read.Keys = append(read.Keys, r.protocolKey)
+// load is one round trip to the store. It returns ErrNoSuchSession if the
+// request's Mcp-Session-Id is not known.
+func (r *request) load(ctx context.Context, ttl time.Duration) error {
+	r.view.session = r.sender.session
+	q := query{session: r.sender.session.key, protocol: r.sender.protocolKey, ttl: ttl, spend: r.prepaid.due()}
+	if r.sender.hasID() && r.server.protocol.KeepsHandshakes() {
+		q.handshake = r.sender.handshakeKey()
 	}
-	if r.prepaid != nil && r.state == nil {
-		read.Spend = &r.prepaid.Spend
+	found, err := r.server.sessions.read(ctx, q)
+	if q.spend != nil && found.spent {
+		r.prepaid.note(found.retryAfter)
 	}
-	loaded, err := s.load(ctx, read)
 	if err != nil {
 		return err
 	}
-	if read.Spend != nil {
-		r.prepaid.counted, r.prepaid.retryAfter = loaded.RetryAfter == 0, loaded.RetryAfter
-	}
-	found := loaded.Records
-	if r.protocolKey.Session != "" && found[len(found)-1].Session == nil {
-		return ErrNoSuchSession
-	}
-	server, errServer := s.states.decode(everyoneKey, found[0])
-	current, err := s.states.decode(r.key, found[1])
-	var errProtocol error
-	if r.protocolState = current; len(found) > 2 {
-		r.protocolState, errProtocol = s.states.decode(r.protocolKey, found[2])
-	}
-	if err := errors.Join(errServer, err, errProtocol); err != nil {
-		return err
-	}
-	r.everyone = server.caller.Revoked
-	r.facts = s.factsAt(ctx, r, current)
+	r.protocolState, r.handshake = found.protocol, found.handshake
+	r.view.facts.Everyone = found.everyone
+	r.view = r.view.at(ctx, found.session)
 	return nil
+}
+
+// List implements [wire.Tools].
+func (r *request) List(_ context.Context, kind policy.Kind) []*policy.Tool {
+	listed := r.view.catalog.List(r.view.facts, kind)
+	r.recall.Keep(r.view.facts.State, r.view.answers)
+	return listed
+}
+
+// refuse records that a request for t, which may be nil, is turned away before
+// any handler runs. name is as the client spelt it.
+func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *policy.Tool, reason reasons.Reason) {
+	audited := ToolName(wire.Clip(kind.Prefix() + name))
+	if t != nil {
+		audited = t.Name
+	} else if kind == policy.KindResource {
+		audited = wiring.ResourcePrefix // a URI holds arguments
+	}
+	r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Tool: audited, Reason: string(reason)})
+	reasons.Tell(ctx, string(audited), reason)
+}
+
+// refuseUnlessVisible applies the rule to a request that runs no handler.
+func (r *request) refuseUnlessVisible(ctx context.Context, kind policy.Kind, name string, t *policy.Tool) *wire.Failure {
+	barrier := r.view.facts.Barrier(t)
+	if barrier == "" {
+		return nil
+	}
+	r.refuse(ctx, kind, name, t, barrier)
+	return wire.NotEnabled(kind, name, r.message.Modern)
+}
+
+// news is which of a session's lists a request has changed, and who knows.
+type news struct {
+	changed policy.Lists
+	// published are those of them that the session's streams have been told of.
+	published policy.Lists
+	// told is the label of the client that hears with its reply instead, or "".
+	told string
+}
+
+// toldWithReply returns the sender's label if its reply is the place for the
+// list_changed that it causes. An HTTP client that has gone hears on its other streams.
+func (r *request) toldWithReply() string {
+	peer := r.message.Peer
+	if peer == nil || r.message.Modern || r.sender.session.aside {
+		return ""
+	}
+	if r.sender.local == nil {
+		select {
+		case <-peer.Gone():
+			return ""
+		default:
+		}
+	}
+	return r.sender.label()
+}
+
+// announce sends one notification for each list that the request has changed.
+func (r *request) announce(ctx context.Context, n news) {
+	if n.changed == 0 {
+		return
+	}
+	if n.published == 0 {
+		n.told = r.toldWithReply()
+	}
+	r.view.publish(ctx, n.changed&^n.published, n.told)
+	if n.told == "" {
+		return
+	}
+	if err := wire.SendListChanged(r.message.Peer, n.changed, ""); err != nil {
+		r.server.log.Error("notification not sent", "error", err)
+	}
+}
+
+// recall returns a session's place in the memory of when= methods. The memory is
+// right only while this replica hears of what the others do.
+func (s *Server) recall(ctx context.Context, session sessionName) condition.Recall {
+	if s.conditions == nil || !session.shared() || s.watch(ctx) != nil {
+		return condition.Recall{}
+	}
+	return s.conditions.Recall(notify.Key(session.key))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/server"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
@@ -69,6 +70,7 @@ type rig struct {
 	mt.Scripts
 	t       *testing.T
 	way     way
+	hooked  bool
 	server  *runtime.Server
 	store   *flakyStore
 	log     mt.Log
@@ -79,7 +81,19 @@ type rig struct {
 	served chan error
 }
 
+// bubble runs a test twice: as most servers answer, and with a hook, which sends
+// every message through mcp-go's server.
 func bubble(t *testing.T, test func(*testing.T, *rig)) {
+	t.Helper()
+	for name, hooked := range map[string]bool{"direct": false, "through mcp-go": true} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { test(t, &rig{t: t, way: legacyHTTP, hooked: hooked}) })
+		})
+	}
+}
+
+// directBubble is bubble for a test that is about the direct way, or sets its own hooks.
+func directBubble(t *testing.T, test func(*testing.T, *rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) { test(t, &rig{t: t, way: legacyHTTP}) })
 }
@@ -111,6 +125,9 @@ func (r *rig) serve(controller runtime.Controller, options ...runtime.Option) *r
 	if r.store == nil {
 		r.store = &flakyStore{Store: runtime.NewMemoryStore(1000)}
 	}
+	if r.hooked {
+		options = append(options, runtime.WithMCPOptions(server.WithHooks(new(server.Hooks))))
+	}
 	var err error
 	r.server, err = runtime.NewServer("test", "1", append([]runtime.Option{
 		runtime.WithControllers(controller), runtime.WithStore(r.store),
@@ -133,7 +150,7 @@ func (r *rig) serve(controller runtime.Controller, options ...runtime.Option) *r
 }
 
 // replica returns a rig whose server will share this one's store.
-func (r *rig) replica() *rig { return &rig{t: r.t, way: r.way, store: r.store} }
+func (r *rig) replica() *rig { return &rig{t: r.t, way: r.way, hooked: r.hooked, store: r.store} }
 
 // connect opens a new session.
 func (r *rig) connect(options ...client.ClientOption) *mt.Client {

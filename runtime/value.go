@@ -3,11 +3,9 @@ package runtime
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-)
 
-// maxValueBytes bounds the names and encoded values of one session together.
-const maxValueBytes = 64 << 10
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+)
 
 // Value is a typed value that each session holds for itself, such as who has
 // logged in. It is stored as JSON; a session's values may total 64 KiB.
@@ -24,16 +22,14 @@ func NewValue[T any](name string) Value[T] {
 // Get returns the value as the call found it or last set it, and whether there
 // is one. A stored value that does not decode as T fails the call.
 func (v Value[T]) Get(ctx *ExecutionContext) (T, bool) {
-	c := ctx.call
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	l := ctx.ledger
 	var value, zero T
-	data := c.value(v.name)
+	data := l.pending.Value(l.view.facts.State, v.name)
 	if data == nil {
 		return zero, false
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
-		c.fault(fmt.Errorf("session value %q is not a %T", v.name, zero))
+		l.fault(fmt.Errorf("session value %q is not a %T", v.name, zero))
 		return zero, false
 	}
 	return value, true
@@ -42,35 +38,13 @@ func (v Value[T]) Get(ctx *ExecutionContext) (T, bool) {
 // Set stores the value if the call succeeds.
 func (v Value[T]) Set(ctx *ExecutionContext, value T) {
 	data, err := json.Marshal(&value)
-	if err == nil && len(v.name)+len(data) > maxValueBytes {
-		err = errValuesTooLarge
+	if err == nil && len(v.name)+len(data) > policy.MaxValueBytes {
+		err = policy.ErrValuesTooLarge
 	}
-	ctx.record(change{kind: changeValue, names: []string{v.name}, value: data}, err)
+	ctx.ledger.record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}, Value: data}, err)
 }
 
 // Delete removes the value if the call succeeds.
 func (v Value[T]) Delete(ctx *ExecutionContext) {
-	ctx.record(change{kind: changeValue, names: []string{v.name}}, nil)
-}
-
-func (c *call) value(name string) json.RawMessage {
-	for _, ch := range slices.Backward(c.changes) {
-		switch {
-		case ch.kind == changeReset:
-			return nil
-		case ch.kind == changeValue && ch.names[0] == name:
-			return ch.value
-		}
-	}
-	return c.request.session.Values[name]
-}
-
-var errValuesTooLarge = fmt.Errorf("the session's values would exceed %d bytes", maxValueBytes)
-
-func (s *state) valuesFit() bool {
-	size := 0
-	for name, value := range s.session.Values {
-		size += len(name) + len(value)
-	}
-	return size <= maxValueBytes
+	ctx.ledger.record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}}, nil)
 }

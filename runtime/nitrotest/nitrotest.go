@@ -98,7 +98,7 @@ func Connect(t testing.TB, srv *runtime.Server, options ...Option) *Client {
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
 	c := &Client{t: t}
-	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), func(name, reason string) { c.reasons.Store(name, reason) })
+	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), func(name string, reason reasons.Reason) { c.reasons.Store(name, reason) })
 	go func() { served <- srv.ServeStream(ctx, serverIn, serverOut) }()
 
 	clientOptions := []client.ClientOption{client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION)}
@@ -213,8 +213,9 @@ func Try[Out any](c *Client, tool runtime.ToolName, input any) (out Out, _ error
 	c.reasons.Delete(string(tool))
 	result, err := c.MCP.CallTool(c.t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: string(tool), Arguments: input}})
 	refusal := fmt.Sprintf("Tool '%s' is not enabled for the current session state", tool)
-	switch reason, _ := c.reasons.Load(string(tool)); {
-	case reason == "no such tool":
+	reason, _ := c.reasons.Load(string(tool))
+	switch {
+	case reason == reasons.NoSuchTool:
 		return out, fmt.Errorf("the server has no tool %q; is its controller in WithControllers?", tool)
 	case errors.Is(err, mcp.ErrMethodNotFound) && strings.Contains(err.Error(), refusal):
 		return out, fmt.Errorf("%w (%s)", ErrRefused, reason)

@@ -22,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
@@ -76,7 +77,8 @@ func (t *Telemetry) Measure(ctx context.Context, e runtime.AuditEvent) {
 	reason, _, _ := strings.Cut(e.Reason, ":")
 	attributes := []attribute.KeyValue{attribute.String("nitrogen.reason", reason)}
 	// With these reasons the name may be the client's invention, of which there is no end.
-	if e.Tool != "" && !slices.Contains([]string{"no such tool", "unknown session", "malformed call"}, reason) {
+	invented := []reasons.Reason{reasons.NoSuchTool, reasons.UnknownSession, reasons.MalformedCall}
+	if e.Tool != "" && !slices.Contains(invented, reasons.Reason(reason)) {
 		method, target := describe(e.Tool)
 		attributes = append(attributes, method, target)
 	}

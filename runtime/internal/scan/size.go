@@ -22,6 +22,13 @@ type Size struct {
 	beyondFloat   bool
 }
 
+// Measure returns the size of one JSON value.
+func Measure(value []byte) (size Size) {
+	reader := New(value)
+	reader.Value(&size)
+	return size
+}
+
 // Excess says which limit is broken, as the end of a sentence, or returns "".
 func (s Size) Excess() string {
 	switch {

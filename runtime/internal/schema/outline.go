@@ -66,7 +66,11 @@ var (
 // readKeywords reports false for a schema that uses others, or gives them other types.
 func readKeywords(schema []byte) (k keywords, names []string, ok bool) {
 	var members map[string]json.RawMessage
-	if json.Unmarshal(schema, &members) != nil || json.Unmarshal(schema, &k) != nil {
+	if json.Unmarshal(schema, &members) != nil {
+		return k, nil, false
+	}
+	// By way of the map, a repeated keyword counts once, as it does for the validator.
+	if json.Unmarshal([]byte(literal(members)), &k) != nil {
 		return k, nil, false
 	}
 	for name := range members {

@@ -1,4 +1,4 @@
-// Package seal encrypts and authenticates values that pass through other hands.
+// Package seal hashes, encrypts and authenticates values that pass through other hands.
 package seal
 
 import (

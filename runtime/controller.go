@@ -1,0 +1,98 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// ToolName names a tool ("login"), a group ("@accounts"), a prompt
+// ("prompt:review") or a resource ("resource:statement"). The generator declares
+// a constant for each: ToolLogin, GroupAccounts, PromptReview, ResourceStatement.
+type ToolName = wiring.ToolName
+
+// State is a state of a workflow. The generator declares a constant for each:
+// //mcp:workflow loan states=new,applied gives LoanNew and LoanApplied.
+type State = wiring.State
+
+// Completion is what a complete= method is asked.
+type Completion = wiring.Completion
+
+// Controller is a type with //mcp:tool methods. `nitrogen generate` writes its
+// one method; if a type does not satisfy Controller, run `go generate`.
+type Controller interface {
+	NitrogenController() wiring.Controller
+}
+
+// newCatalog returns a catalogue even with an error, which lists all that is wrong.
+func newCatalog(cfg *config) (*policy.Catalog, error) {
+	mode := policy.Disclosure(cfg.disclosure)
+	options := policy.Options{
+		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible,
+		Builtins: disclosure.Builtins(mode), List: cfg.listing,
+	}
+	sources, errSources := cfg.sources()
+	catalog, err := policy.NewCatalog(options, sources)
+	return catalog, errors.Join(errSources, err)
+}
+
+// sources asks each controller what it declares now.
+func (c *config) sources() (sources []policy.Source, err error) {
+	for i, controller := range c.controllers {
+		value := reflect.ValueOf(controller)
+		if !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
+			err = errors.Join(err, fmt.Errorf("controller %d (%T) is nil", i+1, controller))
+			continue
+		}
+		sources = append(sources, policy.Source{Controller: controller.NitrogenController(), Owner: value.Type().String()})
+	}
+	return sources, err
+}
+
+func (c *config) listing(t *policy.Tool) (policy.Listing, error) {
+	if !c.handles || t.Kind != policy.KindTool {
+		return wire.NewListing(t, json.RawMessage(t.Input))
+	}
+	input, err := disclosure.WithHandleArgument(json.RawMessage(t.Input))
+	if err != nil {
+		return policy.Listing{}, err
+	}
+	return wire.NewListing(t, input)
+}
+
+// followTransientTools renews the catalogue whenever a controller's tools come or
+// go, until the server has shut down.
+func (s *Server) followTransientTools() {
+	sources, _ := s.config.sources() // NewServer has reported the error
+	for _, source := range sources {
+		if source.Watch != nil {
+			stop := source.Watch(s.renewCatalog)
+			context.AfterFunc(s.tracker.Stopped(), stop)
+			s.renewCatalog() // its tools may have changed before we watched
+		}
+	}
+}
+
+func (s *Server) renewCatalog() {
+	if err := s.replaceCatalog(); err != nil {
+		s.log.Error("tools left out", "error", err)
+	}
+}
+
+func (s *Server) replaceCatalog() error {
+	s.renewing.Lock()
+	defer s.renewing.Unlock()
+	sources, _ := s.config.sources() // NewServer has reported the error
+	was := s.catalog.Load()
+	now, err := was.Renewed(sources)
+	s.catalog.Store(now)
+	s.hub.Redefine(was, now)
+	return err
+}

@@ -1,0 +1,103 @@
+package dialogue
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+)
+
+const (
+	// Timeout is how long a question stays open.
+	Timeout = 10 * time.Minute
+	// MaxRounds is how often one call may ask.
+	MaxRounds = 10
+	// separator follows a session handle that is put in front of a sealed state.
+	separator = "."
+)
+
+// State is what a call has asked and been told. A replica of another release may
+// open it, so a member's name and meaning must not change.
+type State struct {
+	Nonce   string
+	Expires time.Time
+	Round   int
+	// Asked holds the id of each question of the last round, by its key.
+	Asked map[string]string
+	// Answers are by question id.
+	Answers map[string]json.RawMessage `json:",omitempty"`
+	// Own is the state of a handler that manages its rounds itself.
+	Own   string           `json:",omitempty"`
+	Notes disclosure.Notes `json:",omitzero"`
+}
+
+// Sealer seals and opens the state of one call.
+type Sealer struct {
+	// Secret is shared by all replicas.
+	Secret []byte
+	// Binding is all that must be the same when the state comes back.
+	Binding string
+}
+
+// Seal returns the requestState of a round that ends by asking.
+func (s Sealer) Seal(earlier State, asked mcp.MultiRoundTripResult, notes disclosure.Notes) (string, error) {
+	next := State{
+		Nonce: rand.Text(), Expires: time.Now().Add(Timeout), Round: earlier.Round + 1,
+		Asked: map[string]string{}, Answers: earlier.Answers, Own: asked.RequestState, Notes: notes,
+	}
+	for key, request := range asked.InputRequests {
+		id, err := questionID(key, request)
+		if err != nil {
+			return "", err
+		}
+		next.Asked[key] = id
+	}
+	return seal.Close(s.Secret, s.Binding, next)
+}
+
+// Open returns the state that a client sent back, with its new answers. It reports
+// false for one that was altered, has expired, or belongs to another call.
+func (s Sealer) Open(sent mcp.MultiRoundTripParams) (State, bool) {
+	_, sealed := SplitHandle(sent.RequestState)
+	state, err := seal.Open[State](s.Secret, s.Binding, sealed)
+	if err != nil || time.Now().After(state.Expires) {
+		return State{}, false
+	}
+	if state.Answers == nil {
+		state.Answers = map[string]json.RawMessage{}
+	}
+	for key, response := range state.ForRawHandler(sent.InputResponses).InputResponses {
+		answer, err := response.MarshalJSON()
+		if err == nil {
+			state.Answers[state.Asked[key]] = answer
+		}
+	}
+	return state, true
+}
+
+// ForRawHandler returns what a handler that manages its rounds itself is given:
+// its own state, and the responses to what was really asked.
+func (s *State) ForRawHandler(responses mcp.InputResponses) mcp.MultiRoundTripParams {
+	asked := maps.Clone(responses)
+	maps.DeleteFunc(asked, func(key string, _ mcp.InputResponse) bool { return s.Asked[key] == "" })
+	return mcp.MultiRoundTripParams{InputResponses: asked, RequestState: s.Own}
+}
+
+// JoinHandle puts a session handle in front of a sealed state. A round that asks
+// may have minted one, and has no result to carry it.
+func JoinHandle(handle, sealed string) string { return handle + separator + sealed }
+
+// SplitHandle undoes [JoinHandle]. The handle is empty if there is none.
+func SplitHandle(requestState string) (handle, sealed string) {
+	handle, sealed, joined := strings.Cut(requestState, separator)
+	if !joined {
+		return "", requestState
+	}
+	return handle, sealed
+}

@@ -1,0 +1,81 @@
+// Package disclosure has what a fixed list of tools needs: Inline's own tools,
+// Static's hints, session handles, and the notes that a result carries in place of
+// a notification.
+package disclosure
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/schema"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// The tools of an Inline server.
+const (
+	ListTools = "list_tools"
+	CallTool  = "call_tool"
+)
+
+// Builtins returns the tools that a server lists besides its own.
+func Builtins(disclosure policy.Disclosure) []wiring.Tool {
+	if disclosure != policy.Inline {
+		return nil
+	}
+	return []wiring.Tool{{
+		Name: CallTool,
+		Description: "Calls a tool that is not in this list. Other tools become available as you work: " +
+			"results announce them, and " + ListTools + " shows them all.",
+		Input: `{"type":"object","properties":{"name":{"type":"string","description":"The tool's name."},` +
+			`"arguments":{"type":"object","properties":{},"description":"Its arguments, as its inputSchema describes them."}},` +
+			`"required":["name"],"additionalProperties":false}`,
+	}, {
+		Name: ListTools, ReadOnly: wiring.Yes,
+		Description: "Returns the definitions of the tools that " + CallTool + " can call now.",
+	}}
+}
+
+// Call is a tools/call, out of call_tool and without its session handle.
+type Call struct {
+	Name      string
+	Arguments json.RawMessage
+	// Handle is the session handle that came with it, if one did.
+	Handle string
+	// Wrapped says that it came through call_tool.
+	Wrapped bool
+	// Mistake, if set, says why call_tool or the handle cannot be used.
+	Mistake string
+}
+
+// Unwrap finds the call that a client means.
+func Unwrap(r *wire.Request, disclosure policy.Disclosure, handles bool) Call {
+	call := Call{Name: r.Name, Arguments: r.Arguments}
+	if handles {
+		call.takeHandle()
+	}
+	if disclosure != policy.Inline || call.Name != CallTool {
+		return call
+	}
+	name, rest := schema.Cut(call.Arguments, "name")
+	arguments, rest := schema.Cut(rest, "arguments")
+	if json.Unmarshal(name, &call.Name) != nil || string(rest) != "{}" || call.Name == CallTool {
+		call.Mistake = `call_tool takes the "name" of another tool and an object of its "arguments", and nothing else. No tool was run.`
+		return call
+	}
+	call.Arguments = arguments
+	call.Wrapped = true
+	if handles {
+		call.takeHandle()
+	}
+	return call
+}
+
+// ListVisible is list_tools.
+func ListVisible(catalog *policy.Catalog, facts policy.Facts) wire.Outcome {
+	visible := slices.DeleteFunc(slices.Clone(catalog.OfKind(policy.KindTool)), func(t *policy.Tool) bool { return !facts.Visible(t) })
+	data := fmt.Appendf(nil, `{"tools":%s}`, wire.AppendDefinitions(nil, visible))
+	return wire.Outcome{Result: wire.Structured(data)}
+}

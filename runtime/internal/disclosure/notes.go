@@ -1,0 +1,99 @@
+package disclosure
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+)
+
+// Notes are what the server adds to a call's result.
+type Notes struct {
+	Briefing string `json:",omitempty"`
+	// Tools says, under a fixed list, which came (true) and which went.
+	Tools  map[policy.Name]bool `json:",omitempty"`
+	Handle string               `json:",omitempty"`
+}
+
+// NoteChanges records what a fixed list cannot show. A change that undoes one of an
+// earlier round is noted too, in its place.
+func (n *Notes) NoteChanges(catalog *policy.Catalog, before, after policy.Facts) {
+	if catalog.Disclosure() == policy.Dynamic {
+		return
+	}
+	for _, t := range catalog.OfKind(policy.KindTool) {
+		visible := after.Visible(t)
+		if visible != before.Visible(t) {
+			if n.Tools == nil {
+				n.Tools = map[policy.Name]bool{}
+			}
+			n.Tools[t.Name] = visible
+		} else if n.Tools[t.Name] != visible {
+			delete(n.Tools, t.Name) // another request has moved it since an earlier round
+		}
+	}
+}
+
+// AddTo returns the outcome of a call with the notes in it. A protocol error has
+// no room for them, so it becomes a tool error.
+func (n *Notes) AddTo(outcome wire.Outcome, catalog *policy.Catalog) wire.Outcome {
+	if n.Briefing == "" && len(n.Tools) == 0 && n.Handle == "" {
+		return outcome
+	}
+	outcome = outcome.AsResult()
+	result := outcome.Result
+	var before, after []mcp.Content
+	if n.Briefing != "" {
+		before = append(before, mcp.NewTextContent(n.Briefing))
+	}
+	if n.Handle != "" {
+		after = append(after, mcp.NewTextContent(fmt.Sprintf("Session handle: %s\nPass it as the %q argument of every later call.", n.Handle, handleArgument)))
+		result.EnsureResultMeta().SetMetaField("nitrogen/session", n.Handle)
+	}
+	if len(n.Tools) > 0 {
+		came, went := n.sort(catalog)
+		after = append(after, mcp.NewTextContent(describe(came, went, catalog.Disclosure())))
+		result.EnsureResultMeta().SetMetaField("nitrogen/tools", map[string][]string{"added": names(came), "removed": names(went)})
+	}
+	result.Content = slices.Concat(before, result.Content, after)
+	return outcome
+}
+
+func (n *Notes) sort(catalog *policy.Catalog) (came, went []*policy.Tool) {
+	for _, t := range catalog.OfKind(policy.KindTool) {
+		visible, changed := n.Tools[t.Name]
+		if visible {
+			came = append(came, t)
+		} else if changed {
+			went = append(went, t)
+		}
+	}
+	return came, went
+}
+
+func describe(came, went []*policy.Tool, disclosure policy.Disclosure) string {
+	var lines []string
+	if len(went) > 0 {
+		lines = append(lines, "No longer available: "+strings.Join(names(went), ", ")+".")
+	}
+	if len(came) > 0 {
+		line := "Now available: " + strings.Join(names(came), ", ") + "."
+		if disclosure == policy.Inline {
+			line += " Call them with " + CallTool + ".\n" + string(wire.AppendDefinitions(nil, came))
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func names(tools []*policy.Tool) []string {
+	listed := make([]string, len(tools))
+	for i, t := range tools {
+		listed[i] = t.ListedName()
+	}
+	return listed
+}

@@ -1,0 +1,52 @@
+// Package notify tells clients, on any replica, of what has changed for them. An
+// [Event] goes through the store to each replica's [Hub], and from there to the
+// open [Stream] of each client that it concerns.
+package notify
+
+import (
+	"encoding/json"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+)
+
+// Key is runtime.Key: a session, a caller, or everyone.
+type Key struct{ Caller, Session string }
+
+// Everyone is the key of the server-wide record, which is stored as if it were a caller's.
+var Everyone = Key{Caller: "everyone"}
+
+// Event is news for the streams of a key. Replicas of different releases read each
+// other's events, so a member's name and meaning must not change.
+type Event struct {
+	Key Key `json:"key"`
+	// Changed are those of their lists that have changed.
+	Changed policy.Lists `json:"changed,omitempty"`
+	// Told is the client that got the notification with its reply.
+	Told string `json:"told,omitempty"`
+	// SessionID is the ID of the session's record.
+	SessionID string `json:"id,omitempty"`
+	Ended     bool   `json:"ended,omitempty"`
+	// Flipped are tools whose revocation came or went. Only each stream can tell
+	// if that changes its list. Those of the session Except hear of it another way.
+	Flipped []policy.Name `json:"flipped,omitempty"`
+	Except  Key           `json:"except,omitzero"`
+	// Updated is the digest of the URI of a resource that has changed.
+	Updated string `json:"updated,omitempty"`
+	// Reread says that the client's profile has changed.
+	Reread bool `json:"reread,omitempty"`
+	// Answer is for the call that waits at Mailbox, not for streams.
+	Mailbox string `json:"mailbox,omitempty"`
+	Answer  string `json:"answer,omitempty"`
+
+	// was and now are set in the event of a new catalogue, which stays on its own replica.
+	was, now *policy.Catalog
+}
+
+// Encode returns events as they are published together, or nil if there are none.
+func Encode(events []Event) []byte {
+	if len(events) == 0 {
+		return nil
+	}
+	data, _ := json.Marshal(events) // strings and booleans always encode
+	return data
+}

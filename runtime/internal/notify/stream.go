@@ -1,0 +1,242 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+)
+
+const (
+	// maxInterval is how often an idle stream is kept alive and checks whether its
+	// session has expired, for which the store has no event.
+	maxInterval = 25 * time.Second
+	// backlog is how many events wait for a slow reader before they are merged into one.
+	backlog = 128
+)
+
+// ErrEnded is the error of [Listener.Read] when the client's protocol session is no more.
+var ErrEnded = errors.New("the protocol session has ended")
+
+// Listener is a client that wants to hear of changes that it was not told of with
+// a reply: one with a GET, a subscriptions/listen, or a stdio connection.
+type Listener struct {
+	// Key is its session's, and ProtocolKey that of its Mcp-Session-Id, if it has one.
+	Key, ProtocolKey Key
+	// Name is what [Event.Told] calls it. It is empty if no reply tells it anything.
+	Name string
+	// Wants are the lists that it wants to hear of.
+	Wants policy.Lists
+	// Subscription is the id of a subscriptions/listen.
+	Subscription wire.ID
+	// Expires is when its credentials do, or zero.
+	Expires    time.Time
+	SessionTTL time.Duration
+	// Read reads its session again, without extending its life.
+	Read func(context.Context) (View, error)
+	Log  *slog.Logger
+}
+
+// View is what one read of a listener's session found.
+type View struct {
+	Catalog *policy.Catalog
+	Facts   policy.Facts
+	// Subscriptions returns the URIs that the client watches.
+	Subscriptions func() []string
+}
+
+// Stream is a [wire.Stream] for one listener.
+type Stream struct {
+	hub      *Hub
+	listener Listener
+	view     View
+	// sessionID is that of the last session known to hold something.
+	sessionID string
+	events    chan *Event
+	stale     chan struct{}
+}
+
+// Open starts to collect a listener's events. The hub must be watching.
+func (h *Hub) Open(listener Listener, view View) *Stream {
+	s := &Stream{hub: h, listener: listener, view: view, events: make(chan *Event, backlog), stale: make(chan struct{}, 1)}
+	if session := &view.Facts.State.Session; session.Revision > 0 {
+		s.sessionID = session.ID
+	}
+	h.add(s)
+	return s
+}
+
+// Close implements [wire.Stream].
+func (s *Stream) Close() { s.hub.remove(s) }
+
+// keys returns those whose events concern the stream.
+func (s *Stream) keys() []Key {
+	own := s.listener.Key
+	return slices.DeleteFunc([]Key{Everyone, {Caller: own.Caller}, own, s.listener.ProtocolKey}, func(k Key) bool { return k == Key{} })
+}
+
+func (s *Stream) offer(e *Event) {
+	select {
+	case s.events <- e:
+	default:
+		s.markStale()
+	}
+}
+
+func (s *Stream) markStale() {
+	select {
+	case s.stale <- struct{}{}:
+	default:
+	}
+}
+
+// Run sends notifications until the client leaves, its credentials expire, its
+// protocol session ends or the hub closes.
+func (s *Stream) Run(ctx context.Context, to wire.Peer) {
+	ticker := time.NewTicker(min(maxInterval, max(s.listener.SessionTTL/2, 100*time.Millisecond)))
+	defer ticker.Stop()
+	if !s.listener.Expires.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, s.listener.Expires)
+		defer cancel()
+	}
+	for {
+		var err error
+		select {
+		case e := <-s.events:
+			err = s.handle(ctx, e, to)
+		case <-s.stale:
+			err = errors.Join(s.tell(to, policy.AllLists), s.tellUpdated(ctx, to, ""), s.checkExpiry(ctx, to))
+		case <-ticker.C:
+			err = errors.Join(to.KeepAlive(), s.checkExpiry(ctx, to))
+		case <-s.hub.closed:
+			for len(s.events) > 0 && err == nil {
+				err = s.handle(ctx, <-s.events, to)
+			}
+			return
+		case <-ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {
+	own := s.listener.Key
+	if e.Key == own && (e.SessionID != "" || e.Ended) {
+		s.sessionID = e.SessionID
+	}
+	var changed policy.Lists
+	switch {
+	case e.Updated != "":
+		return s.tellUpdated(ctx, to, e.Updated)
+	case e.Reread:
+		return s.checkExpiry(ctx, to)
+	case e.was != nil:
+		changed = s.redefined(ctx, e)
+	case len(e.Flipped) > 0 && (e.Except == Key{} || e.Except != own):
+		changed = s.couldSee(ctx, e)
+	case e.Told == "" || e.Told != s.listener.Name:
+		changed = e.Changed & s.view.Catalog.Varying()
+	}
+	if err := s.tell(to, changed); err != nil {
+		return err
+	}
+	if e.Ended && e.Key == s.listener.ProtocolKey {
+		return ErrEnded
+	}
+	return nil
+}
+
+func (s *Stream) tell(to wire.Peer, changed policy.Lists) error {
+	return wire.SendListChanged(to, changed&s.listener.Wants, s.listener.Subscription)
+}
+
+// reread brings the stream's view up to date. After an error it is as it was.
+func (s *Stream) reread(ctx context.Context) error {
+	view, err := s.listener.Read(ctx)
+	if err == nil {
+		s.view = view
+	}
+	return err
+}
+
+// couldSee returns the lists in which the client would see one of the event's
+// tools, were it not for the revocations that the event is about.
+func (s *Stream) couldSee(ctx context.Context, e *Event) (changed policy.Lists) {
+	if s.reread(ctx) != nil {
+		return policy.AllLists
+	}
+	catalog := s.view.Catalog
+	concerned := catalog.Varying()
+	unrevoked := s.view.Facts.At(s.view.Facts.State.Clone())
+	switch {
+	case e.Key == Everyone:
+		unrevoked.Everyone = nil
+		concerned = policy.AllLists // even a fixed list follows these
+	case e.Key.Session == "":
+		unrevoked.State.Caller.Revoked = nil
+	default:
+		unrevoked.State.Session.Revoked = nil
+		unrevoked.State.Session.Locked = false
+	}
+	for _, name := range e.Flipped {
+		t := catalog.Named(name)
+		if t != nil && catalog.Listed(unrevoked, t) {
+			changed |= t.Kind.List()
+		}
+	}
+	return changed & concerned
+}
+
+// redefined returns the tool list if a change of catalogue alters the client's.
+func (s *Stream) redefined(ctx context.Context, e *Event) policy.Lists {
+	if s.reread(ctx) != nil {
+		return policy.ToolList
+	}
+	same := func(a, b *policy.Tool) bool { return bytes.Equal(a.Listing.Definition, b.Listing.Definition) }
+	if slices.EqualFunc(e.was.List(s.view.Facts, policy.KindTool), e.now.List(s.view.Facts, policy.KindTool), same) {
+		return 0
+	}
+	return policy.ToolList
+}
+
+// tellUpdated tells of the subscribed URI with the given digest or, for "", of each.
+func (s *Stream) tellUpdated(ctx context.Context, to wire.Peer, digest string) (err error) {
+	for _, uri := range s.view.Subscriptions() {
+		if digest != "" && digest != seal.Digest(uri) || s.reread(ctx) != nil {
+			continue
+		}
+		resource, _ := s.view.Catalog.Resolve(uri)
+		if s.view.Facts.Visible(resource) {
+			err = errors.Join(err, wire.SendResourceUpdated(to, uri, s.listener.Subscription))
+		}
+	}
+	return err
+}
+
+// checkExpiry reads the session again, if there is one that could have expired.
+func (s *Stream) checkExpiry(ctx context.Context, to wire.Peer) error {
+	if s.sessionID == "" && s.listener.ProtocolKey.Session == "" {
+		return nil
+	}
+	err := s.reread(ctx)
+	switch {
+	case errors.Is(err, ErrEnded):
+		return err
+	case err != nil:
+		s.listener.Log.Warn("stream could not check its session", "error", err)
+	case s.sessionID != "" && s.sessionID != s.view.Facts.State.Session.ID:
+		s.sessionID = ""
+		return s.tell(to, s.view.Catalog.Varying())
+	}
+	return nil
+}

@@ -1,0 +1,234 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// Disclosure is runtime.Disclosure: which tools are listed.
+type Disclosure int
+
+// The disclosures, with the values that package runtime gives them.
+const (
+	Dynamic Disclosure = iota
+	Inline
+	Static
+)
+
+// Options are a server's settings that bear on its catalogue.
+type Options struct {
+	Disclosure Disclosure
+	// Narrowed starts every tool switched off but those that Starting names.
+	Narrowed bool
+	Starting []Name
+	// Builtins are listed after the others, and their names are reserved.
+	Builtins []wiring.Tool
+	// List gives a tool its listing.
+	List func(*Tool) (Listing, error)
+}
+
+// Source is what one controller declares.
+type Source struct {
+	wiring.Controller
+	// Owner is the controller's type, for error messages.
+	Owner string
+}
+
+// Catalog holds a server's tools. It never changes once it is built: when
+// transient tools come or go, the server gets a new one.
+type Catalog struct {
+	options Options
+	// all has every kind. It and byKind are sorted by name.
+	all    []*Tool
+	byKind [kindCount][]*Tool
+	byName map[Name]*Tool
+	byURI  map[string]*Tool
+	// groups holds the lasting members of each group.
+	groups map[Name][]Name
+	// transient holds the transient tools and their groups.
+	transient map[Name]bool
+	knows     []func(Name) bool
+	// conditional holds the tools that have a when= method.
+	conditional []*Tool
+	workflows   map[string]wiring.Workflow
+	gates       []*Tool
+	// starting, if the server is narrowed, holds what may start switched on.
+	starting Set[Name]
+	// present are the lists that the server has.
+	present  Lists
+	builtins []*Tool
+}
+
+// NewCatalog builds a catalogue. Its error lists everything that is wrong.
+func NewCatalog(options Options, sources []Source) (*Catalog, error) {
+	c := &Catalog{options: options, byName: map[Name]*Tool{}, groups: map[Name][]Name{}, present: ToolList}
+	var errs []error
+	for _, source := range sources {
+		if source.Knows != nil {
+			c.knows = append(c.knows, source.Knows)
+		}
+		if source.Watch == nil {
+			errs = append(errs, c.add(source))
+		}
+	}
+	// Another server's odd tool must not stop this one. The first renewal reports it.
+	_ = c.addTransient(sources)
+	c.index()
+	errs = append(errs, c.narrow(), c.addBuiltins())
+	for _, t := range c.all {
+		err := errors.Join(c.linkSwitches(t), c.linkWorkflow(t), c.linkURI(t))
+		if err != nil {
+			errs = append(errs, fmt.Errorf("tool %q: %w", t.Name, err))
+		}
+	}
+	errs = append(errs, c.linkGates())
+	return c, errors.Join(errs...)
+}
+
+// Renewed returns the catalogue with the transient tools that the sources have
+// now. It leaves out those that its error is about.
+func (c *Catalog) Renewed(sources []Source) (*Catalog, error) {
+	next := *c
+	next.transient = nil
+	next.byName = maps.Clone(c.byName)
+	maps.DeleteFunc(next.byName, func(_ Name, t *Tool) bool { return t.transient })
+	err := next.addTransient(sources)
+	next.index()
+	for _, t := range next.all {
+		if t.transient {
+			t.gated = len(c.gates) > 0
+			t.Hidden = t.Hidden || c.options.Narrowed && !c.starting.Covers(t)
+		}
+	}
+	return &next, err
+}
+
+func (c *Catalog) addTransient(sources []Source) error {
+	var errs []error
+	for _, source := range sources {
+		if source.Watch != nil {
+			errs = append(errs, c.add(source))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Catalog) add(source Source) error {
+	var errs []error
+	conditions := map[string]*Condition{}
+	for _, spec := range source.Tools {
+		if first := c.byName[spec.Name]; first != nil {
+			errs = append(errs, fmt.Errorf("tool %q is declared by both %s and %s", spec.Name, first.owner, source.Owner))
+			continue
+		}
+		t, err := c.prepare(spec)
+		if slices.ContainsFunc(c.options.Builtins, func(builtin wiring.Tool) bool { return builtin.Name == spec.Name }) {
+			err = errors.New("the name is reserved under Inline disclosure")
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("tool %q of %s: %w", spec.Name, source.Owner, err))
+			continue
+		}
+		t.owner = source.Owner
+		c.byName[t.Name] = t
+		if source.Watch == nil {
+			c.noteLasting(t, conditions)
+		} else {
+			c.noteTransient(t)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Catalog) prepare(spec wiring.Tool) (*Tool, error) {
+	t, err := newTool(spec)
+	if err == nil {
+		t.Listing, err = c.options.List(t)
+	}
+	return t, err
+}
+
+// noteLasting indexes a tool that stays. conditions are those of its controller, by name.
+func (c *Catalog) noteLasting(t *Tool, conditions map[string]*Condition) {
+	for _, group := range t.Groups {
+		c.groups[group] = append(c.groups[group], t.Name)
+	}
+	if t.When.Check == nil {
+		return
+	}
+	if conditions[t.When.Name] == nil {
+		conditions[t.When.Name] = &Condition{t.When}
+	}
+	t.Condition = conditions[t.When.Name]
+	c.conditional = append(c.conditional, t)
+}
+
+func (c *Catalog) noteTransient(t *Tool) {
+	t.transient = true
+	put(&c.transient, t.Name, true)
+	for _, group := range t.Groups {
+		c.transient[group] = true
+	}
+}
+
+func (c *Catalog) addBuiltins() error {
+	for _, spec := range c.options.Builtins {
+		t, err := c.prepare(spec)
+		if err != nil {
+			return err
+		}
+		c.builtins = append(c.builtins, t)
+	}
+	return nil
+}
+
+func (c *Catalog) index() {
+	c.all = slices.SortedFunc(maps.Values(c.byName), func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
+	c.byKind = [kindCount][]*Tool{}
+	for _, t := range c.all {
+		c.byKind[t.Kind] = append(c.byKind[t.Kind], t)
+		c.present |= t.Kind.List()
+	}
+}
+
+// All returns the tools of every kind, sorted by name.
+func (c *Catalog) All() []*Tool { return c.all }
+
+// OfKind returns the tools of one kind, sorted by name.
+func (c *Catalog) OfKind(kind Kind) []*Tool { return c.byKind[kind] }
+
+// Conditional returns the tools that have a when= method.
+func (c *Catalog) Conditional() []*Tool { return c.conditional }
+
+// Gates returns the tools that open a gated session.
+func (c *Catalog) Gates() []*Tool { return c.gates }
+
+// Present returns the lists that the server has.
+func (c *Catalog) Present() Lists { return c.present }
+
+// Disclosure returns which tools the server lists.
+func (c *Catalog) Disclosure() Disclosure { return c.options.Disclosure }
+
+// Named returns the tool with a name, or nil.
+func (c *Catalog) Named(name Name) *Tool { return c.byName[name] }
+
+// Find returns the tool or the prompt that clients know by a name, or nil.
+func (c *Catalog) Find(kind Kind, listedName string) *Tool {
+	t := c.byName[Name(kind.Prefix()+listedName)]
+	if t == nil || t.Kind != kind {
+		return nil
+	}
+	return t
+}
+
+// NeedsSessions reports whether any tool depends on a session or may change one.
+func (c *Catalog) NeedsSessions() bool {
+	return slices.ContainsFunc(c.all, func(t *Tool) bool {
+		return t.Hidden || t.Exclusive || len(t.OnSuccess) > 0 || len(t.From) > 0 || t.Handler.UsesSession
+	})
+}

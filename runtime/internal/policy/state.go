@@ -1,0 +1,107 @@
+package policy
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"sync/atomic"
+
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// State is what the store holds for one key. A state that has been stored or
+// shared is never changed: an update edits a clone.
+type State struct {
+	Session SessionRecord
+	Caller  CallerRecord
+	// Stored are the bytes that it was decoded from, or last encoded to.
+	Stored Encoded
+
+	offered atomic.Pointer[offer]
+}
+
+// NoState is the state of a key for which nothing is stored.
+var NoState = new(State)
+
+// SessionRecord is one session. docs/deployment.md describes its members.
+type SessionRecord struct {
+	header
+	// ID tells apart sessions that follow each other under one name. It is empty
+	// when the session does not exist.
+	ID string `json:"id"`
+	// Revision counts the changes; a session at 0 holds nothing.
+	Revision uint64 `json:"revision,omitempty"`
+	// ResetAt and HiddenAt are the revisions of the last reset and of each tool's
+	// last disappearance. They expose a grant that comes too late.
+	ResetAt  uint64          `json:"resetAt,omitempty"`
+	HiddenAt map[Name]uint64 `json:"hiddenAt,omitempty"`
+
+	// On and Off are the switches that were moved since the last reset.
+	On  Set[Name] `json:"on,omitempty"`
+	Off Set[Name] `json:"off,omitempty"`
+	// Moved lists the switches of transient tools and of their groups, oldest move first.
+	Moved  []Name                     `json:"moved,omitempty"`
+	Roles  Set[string]                `json:"roles,omitempty"`
+	Values map[string]json.RawMessage `json:"values,omitempty"`
+	// States holds the workflows that have moved, by name.
+	States   map[string]wiring.State `json:"states,omitempty"`
+	GateOpen bool                    `json:"gateOpen,omitempty"`
+
+	Revoked Set[Name] `json:"revoked,omitempty"`
+	// Locked revokes every tool that is not in Kept.
+	Locked bool      `json:"locked,omitempty"`
+	Kept   Set[Name] `json:"kept,omitempty"`
+
+	// Client is set in the record of an Mcp-Session-Id.
+	Client Profile `json:"client,omitzero"`
+}
+
+// CallerRecord is what all the sessions of one identity share.
+type CallerRecord struct {
+	header
+	Revoked Set[Name] `json:"revoked,omitempty"`
+}
+
+// Profile is what a client has said of itself. In the initialize era it says so
+// once, and any replica may need it; later it says so with each request.
+type Profile struct {
+	Forms    bool `json:"forms,omitempty"`
+	URLs     bool `json:"urls,omitempty"`
+	Sampling bool `json:"sampling,omitempty"`
+	Roots    bool `json:"roots,omitempty"`
+	// LogLevel is the least that it wants to hear, if it has said.
+	LogLevel string `json:"logLevel,omitempty"`
+	// Subscriptions are URIs. The slice is shared, so it is replaced, never changed.
+	Subscriptions []string `json:"subscriptions,omitempty"`
+}
+
+// Exists reports whether there is a session.
+func (s *State) Exists() bool { return s.Session.ID != "" }
+
+// Clone returns a state to edit. It shares the sets and slices, which are only ever replaced.
+func (s *State) Clone() *State {
+	c := &State{Session: s.Session, Caller: s.Caller, Stored: s.Stored}
+	c.Session.HiddenAt = maps.Clone(s.Session.HiddenAt)
+	c.Session.Values = maps.Clone(s.Session.Values)
+	c.Session.States = maps.Clone(s.Session.States)
+	return c
+}
+
+// Begun returns the state with a new session in it.
+func (s *State) Begun(id string) *State {
+	return &State{Session: SessionRecord{ID: id}, Caller: s.Caller, Stored: s.Stored}
+}
+
+// MaxValueBytes bounds the names and encoded values of one session together.
+const MaxValueBytes = 64 << 10
+
+// ErrValuesTooLarge is the error of values past [MaxValueBytes].
+var ErrValuesTooLarge = fmt.Errorf("the session's values would exceed %d bytes", MaxValueBytes)
+
+func (s *State) valuesFit() bool {
+	size := 0
+	for name, value := range s.Session.Values {
+		size += len(name) + len(value)
+	}
+	return size <= MaxValueBytes
+}

@@ -1,0 +1,131 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/schema"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// Name names a tool, a group, a prompt or a resource.
+type Name = wiring.ToolName
+
+// AllTools stands for every tool in a revocation or its lifting.
+const AllTools Name = "*"
+
+// Tool is an entry of the catalogue. Prompts and resources are tools of another
+// kind, so that one rule and one way through the runtime serve them all.
+type Tool struct {
+	wiring.Tool
+	Kind    Kind
+	Listing Listing
+	// InputSchema and OutputSchema are Input and Output, ready to check values.
+	InputSchema, OutputSchema *schema.Schema
+	// OnSuccess are the changes that its directive makes, ahead of its handler's.
+	// OnFailure are those that it makes when the handler fails.
+	OnSuccess, OnFailure []Change
+	// Condition is its when= method, or nil.
+	Condition *Condition
+
+	// owner is the type of its controller.
+	owner string
+	// gated says that the server has a gate.
+	gated bool
+	// transient says that its controller may withdraw it and add others.
+	transient bool
+	template  *uriTemplate
+}
+
+// Listing is what the protocol needs to know of a tool.
+type Listing struct {
+	// Definition is the tool's entry in its list, as JSON.
+	Definition []byte
+	// CheckHeaders, if set, holds a call's Mcp-Param-* headers to its arguments.
+	CheckHeaders func(header func(name string) (string, bool), arguments json.RawMessage) error
+}
+
+// Condition is a when= method of one controller. Tools that name the same one share it.
+type Condition struct{ wiring.Condition }
+
+// Kind is the list that a tool is in.
+type Kind uint8
+
+// The kinds. A template is a resource whose URI has variables.
+const (
+	KindTool Kind = iota
+	KindPrompt
+	KindResource
+	KindTemplate
+	kindCount
+)
+
+// Lists is a set of the lists that have a list_changed notification.
+type Lists uint8
+
+// The lists. Replicas send these values to each other, so they must not change.
+const (
+	ToolList Lists = 1 << iota
+	PromptList
+	ResourceList
+	AllLists = ToolList | PromptList | ResourceList
+)
+
+var kinds = [kindCount]struct {
+	noun, prefix string
+	list         Lists
+}{
+	KindTool:     {"Tool", "", ToolList},
+	KindPrompt:   {"Prompt", wiring.PromptPrefix, PromptList},
+	KindResource: {"Resource", wiring.ResourcePrefix, ResourceList},
+	KindTemplate: {"Resource", wiring.ResourcePrefix, ResourceList},
+}
+
+// String names the kind at the start of a sentence.
+func (k Kind) String() string { return kinds[k].noun }
+
+// Prefix is what the [Name] of a tool of this kind starts with.
+func (k Kind) Prefix() string { return kinds[k].prefix }
+
+// List is the list whose notification covers this kind.
+func (k Kind) List() Lists { return kinds[k].list }
+
+const noArguments = `{"type":"object","properties":{},"additionalProperties":false}`
+
+func newTool(spec wiring.Tool) (*Tool, error) {
+	t := &Tool{Tool: spec, Kind: kindOf(spec)}
+	t.Input = cmp.Or(t.Input, noArguments)
+	t.OutputSchema = schema.New(t.Output)
+	if t.Handler.Raw == nil {
+		t.InputSchema = schema.New(t.Input)
+	} else {
+		t.InputSchema = schema.Foreign(t.Input)
+	}
+	var err error
+	if t.Kind == KindTemplate {
+		t.template, err = newURITemplate(t.URI)
+	}
+	return t, err
+}
+
+func kindOf(spec wiring.Tool) Kind {
+	switch {
+	case strings.HasPrefix(string(spec.Name), wiring.PromptPrefix):
+		return KindPrompt
+	case !strings.HasPrefix(string(spec.Name), wiring.ResourcePrefix):
+		return KindTool
+	case strings.Contains(spec.URI, "{"):
+		return KindTemplate
+	}
+	return KindResource
+}
+
+// ListedName is the name that clients know.
+func (t *Tool) ListedName() string { return string(t.Name[len(t.Kind.Prefix()):]) }
+
+// String names the tool at the start of a sentence.
+func (t *Tool) String() string { return t.Kind.String() + " '" + t.ListedName() + "'" }
+
+// OnlyReads reports whether a call is declared to leave the application's data alone.
+func (t *Tool) OnlyReads() bool { return t.ReadOnly == wiring.Yes || t.Kind != KindTool }

@@ -1,0 +1,67 @@
+package wire
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// Outcome is how an invocation ended: with a failure, or with a result.
+type Outcome struct {
+	Failure *Failure
+	// Result holds a tool's reply. For the other kinds it holds only an error or
+	// questions, and the reply is in Prompt or Contents.
+	Result   *mcp.CallToolResult
+	Prompt   *mcp.GetPromptResult
+	Contents []mcp.ResourceContents
+}
+
+// ToolError returns the outcome that tells the model of an error.
+func ToolError(text string) Outcome { return Outcome{Result: mcp.NewToolResultError(text)} }
+
+// Questions returns the outcome that asks the client for input.
+func Questions(requests mcp.InputRequests, state string) Outcome {
+	result := &mcp.CallToolResult{Content: []mcp.Content{}}
+	result.ResultType = mcp.ResultTypeInputRequired
+	result.InputRequests = requests
+	result.RequestState = state
+	return Outcome{Result: result}
+}
+
+// Asks reports whether the outcome is questions for the client.
+func (o Outcome) Asks() bool { return o.Result.NeedsInput() }
+
+// AsResult returns the outcome with a tool error in place of its failure, if it has one.
+func (o Outcome) AsResult() Outcome {
+	if o.Failure != nil {
+		return ToolError(o.Failure.Message)
+	}
+	return o
+}
+
+// WithNotice returns a tool error that opens with text. The content stays,
+// because the tool did run and the model needs to know what it did.
+func (o Outcome) WithNotice(text string) Outcome {
+	noticed := ToolError(text)
+	noticed.Result.Content = slices.Concat(noticed.Result.Content, o.AsResult().Result.Content)
+	return noticed
+}
+
+// AsFailure returns the outcome with a failure in place of its tool error, if it
+// has one. The reply to a prompt or a resource has no room for a tool error.
+func (o Outcome) AsFailure(invalidArguments bool) Outcome {
+	if o.Failure != nil || !o.Result.IsError {
+		return o
+	}
+	var texts []string
+	for _, content := range o.Result.Content {
+		texts = append(texts, mcp.GetTextFromContent(content))
+	}
+	message := strings.Join(texts, "\n")
+	if invalidArguments {
+		return Outcome{Failure: InvalidParams(strings.Replace(message, "; the tool was not run", "", 1))}
+	}
+	return Outcome{Failure: NewFailure(http.StatusOK, mcp.INTERNAL_ERROR, message)}
+}

@@ -1,0 +1,310 @@
+package wire
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/scan"
+)
+
+// MaxMessageBytes bounds a message from a client. Package scan has its other limits.
+const MaxMessageBytes = 4 << 20
+
+// SessionIDHeader carries the protocol session of the initialize era.
+const SessionIDHeader = "Mcp-Session-Id"
+
+// Request is one message from a client, with what its transport knows.
+//
+// Its fields are read leniently, so that the session can be found first. Nothing
+// runs on their word until one of the two ways has accepted the whole message.
+type Request struct {
+	// Header is nil on a byte stream.
+	Header http.Header
+	// Peer is nil if nothing can be sent ahead of the reply.
+	Peer Peer
+	// Modern says that the request is of 2026-07-28 or later.
+	Modern bool
+
+	// ID is empty for a notification, and for an id that cannot be read.
+	ID     ID
+	Method mcp.MCPMethod
+	// Name, Arguments and RequestState are members of the params.
+	Name         string
+	Arguments    json.RawMessage
+	RequestState string
+	// Client is what a modern request says of its client.
+	Client policy.Profile
+
+	data []byte
+	// The rest of the params, as they were sent.
+	meta, inputResponses, task, cancelled []byte
+	// version is the protocol version in _meta.
+	version string
+	// capable says that _meta has capabilities that can be read.
+	capable bool
+	// responds says that the message has a result or an error.
+	responds bool
+	// irregular says that a member is missing, repeated, unknown or of the wrong
+	// type. Only mcp-go can then say whether the message is acceptable.
+	irregular bool
+	// argumentsSize measures the arguments, and size everything else.
+	argumentsSize, size scan.Size
+
+	decoding    sync.Once
+	decodedMeta *mcp.Meta
+}
+
+// Peer is a client that waits for its reply. What is sent goes ahead of that.
+type Peer interface {
+	Send(message []byte) error
+	// KeepAlive sends something that the client ignores, if its transport needs that.
+	KeepAlive() error
+	// Gone is closed when the client can no longer hear or answer.
+	Gone() <-chan struct{}
+}
+
+// ID is a request's id as JSON, always spelt the same way.
+type ID string
+
+// Read reads what it can of a message in one pass, and builds no tree. header is
+// nil on a byte stream.
+func Read(data []byte, header http.Header) *Request {
+	r := &Request{Header: header, data: data}
+	reader := scan.New(data)
+	switch {
+	case !json.Valid(data):
+		r.irregular = true
+	case reader.Peek() == '{':
+		r.readEnvelope(&reader)
+		r.readMeta()
+	default:
+		r.irregular = true
+		reader.Value(&r.size)
+	}
+	if header == nil {
+		r.Modern = mcp.IsModernProtocol(r.version)
+	} else {
+		r.Modern = IsModern(header) // mcp-go rejects a message whose _meta disagrees
+	}
+	return r
+}
+
+// IsModern reports whether an HTTP request is of 2026-07-28 or later.
+func IsModern(header http.Header) bool { return mcp.IsModernProtocol(header.Get(versionHeader)) }
+
+// HasKnownVersion reports whether an HTTP request names no version, or one that is served.
+func HasKnownVersion(header http.Header) bool {
+	version := header.Get(versionHeader)
+	return version == "" || mcp.IsValidProtocolVersion(version)
+}
+
+// Header.Get would convert these names on every request.
+var (
+	versionHeader     = http.CanonicalHeaderKey(mcp.HeaderProtocolVersion)
+	lastEventIDHeader = http.CanonicalHeaderKey(mcp.HeaderLastEventID)
+)
+
+// member is a bit for each member that a regular message may have.
+type member uint16
+
+const (
+	memberJSONRPC member = 1 << iota
+	memberID
+	memberMethod
+	memberParams
+	memberName
+	memberArguments
+	memberMeta
+	memberRequestState
+	memberInputResponses
+	memberTask
+)
+
+// see notes a member, which must not have been seen before.
+func (r *Request) see(seen *member, m member) {
+	r.expect(*seen&m == 0)
+	*seen |= m
+}
+
+func (r *Request) expect(regular bool) { r.irregular = r.irregular || !regular }
+
+func (r *Request) readText(reader *scan.Reader) []byte {
+	value := reader.Value(&r.size)
+	r.expect(scan.IsString(value))
+	return scan.Unquote(value)
+}
+
+func (r *Request) readEnvelope(reader *scan.Reader) {
+	var seen member
+	for reader.Enter(); reader.More(); {
+		switch string(scan.Unquote(reader.Token())) {
+		case "jsonrpc":
+			r.see(&seen, memberJSONRPC)
+			r.expect(string(r.readText(reader)) == mcp.JSONRPC_VERSION)
+		case "id":
+			r.see(&seen, memberID)
+			r.ID = readID(reader.Value(&r.size))
+		case "method":
+			r.see(&seen, memberMethod)
+			r.Method = mcp.MCPMethod(r.readText(reader))
+		case "params":
+			r.see(&seen, memberParams)
+			r.readParams(reader, &seen)
+		case "result":
+			reader.Value(&r.size)
+			r.responds, r.irregular = true, true
+		case "error":
+			isNull := string(reader.Value(&r.size)) == "null"
+			r.responds, r.irregular = r.responds || !isNull, true
+		default:
+			reader.Value(&r.size)
+			r.irregular = true
+		}
+	}
+	r.expect(seen&memberJSONRPC != 0 && r.ID != "")
+}
+
+func (r *Request) readParams(reader *scan.Reader, seen *member) {
+	if reader.Peek() != '{' {
+		reader.Value(&r.size)
+		r.irregular = true
+		return
+	}
+	for reader.Enter(); reader.More(); {
+		switch string(scan.Unquote(reader.Token())) {
+		case "name":
+			r.see(seen, memberName)
+			r.Name = string(r.readText(reader))
+		case "arguments":
+			r.see(seen, memberArguments)
+			r.Arguments = reader.Value(&r.argumentsSize)
+		case "_meta":
+			r.see(seen, memberMeta)
+			r.meta = reader.Value(&r.size)
+		case "requestState":
+			r.see(seen, memberRequestState)
+			r.RequestState = string(r.readText(reader))
+		case "inputResponses":
+			r.see(seen, memberInputResponses)
+			r.inputResponses = reader.Value(&r.size)
+		case "task":
+			r.see(seen, memberTask)
+			r.task = reader.Value(&r.size)
+		case "requestId":
+			r.cancelled = reader.Value(&r.size)
+			r.irregular = true
+		default:
+			reader.Value(&r.size)
+			r.irregular = true
+		}
+	}
+}
+
+// readMeta finds what a request says of its era and its client.
+func (r *Request) readMeta() {
+	reader := scan.New(r.meta)
+	if reader.Peek() != '{' {
+		r.expect(r.meta == nil)
+		return
+	}
+	var capabilities, level []byte
+	for reader.Enter(); reader.More(); {
+		name := scan.Unquote(reader.Token())
+		value := reader.Value(new(scan.Size))
+		switch string(name) {
+		case mcp.MetaKeyProtocolVersion:
+			r.version = string(scan.Unquote(value))
+		case mcp.MetaKeyClientCapabilities:
+			capabilities = value
+		case mcp.MetaKeyLogLevel:
+			level = scan.Unquote(value)
+		}
+	}
+	var can mcp.ClientCapabilities
+	// Decoding builds a tree, so it waits for the limits.
+	r.capable = len(capabilities) > 0 && capabilities[0] == '{' && r.size.Excess() == "" && json.Unmarshal(capabilities, &can) == nil
+	r.Client = newProfile(&can)
+	r.Client.LogLevel = string(level)
+}
+
+func newProfile(can *mcp.ClientCapabilities) policy.Profile {
+	p := policy.Profile{Sampling: can.Sampling != nil, Roots: can.Roots != nil}
+	if modes := can.Elicitation; modes != nil {
+		p.Forms = modes.Form != nil || modes.URL == nil // a client that names no mode has forms
+		p.URLs = modes.URL != nil
+	}
+	return p
+}
+
+// readID returns "" for a value that cannot be an id.
+func readID(value []byte) ID {
+	if len(value) == 0 || !scan.IsString(value) && !scan.NumberFits(value) {
+		return ""
+	}
+	number, err := strconv.ParseInt(string(value), 10, 64)
+	if err == nil {
+		return ID(strconv.FormatInt(number, 10))
+	}
+	var id mcp.RequestId
+	if id.UnmarshalJSON(value) != nil || id.IsNil() {
+		return ""
+	}
+	spelt, _ := id.MarshalJSON() // it is a string or a number
+	return ID(spelt)
+}
+
+// Text returns an id that is a string, or "".
+func (id ID) Text() string { return string(scan.Unquote([]byte(id))) }
+
+// Listens reports whether the request is a subscriptions/listen.
+func (r *Request) Listens() bool { return r.Method == mcp.MethodSubscriptionsListen && r.ID != "" }
+
+// Initializes reports whether the request begins a protocol session.
+func (r *Request) Initializes() bool { return r.Method == mcp.MethodInitialize && !r.Modern }
+
+// Calls reports whether the request is a tools/call.
+func (r *Request) Calls() bool { return r.Method == mcp.MethodToolsCall }
+
+// Answers reports whether the message is a response to a request of the server's.
+func (r *Request) Answers() bool { return r.Method == "" && r.ID != "" && r.responds && !r.Modern }
+
+// Cancels returns the request that a notifications/cancelled names, or "". The
+// specification has a malformed cancellation ignored.
+func (r *Request) Cancels() ID {
+	if r.Method != mcp.MethodNotificationCancelled || r.ID != "" {
+		return ""
+	}
+	return readID(r.cancelled)
+}
+
+// Answer is a client's response to a request of the server's.
+type Answer struct {
+	Result json.RawMessage          `json:"result,omitempty"`
+	Error  *mcp.JSONRPCErrorDetails `json:"error,omitempty"`
+}
+
+// Answer returns what a message that [Request.Answers] says.
+func (r *Request) Answer() (answer Answer, err error) {
+	err = json.Unmarshal(r.data, &answer)
+	return answer, err
+}
+
+// CheckLimits refuses a message of which no tree may be built.
+//
+// The arguments of a well-formed call are left to its tool's schema, whose error a
+// model can act on. Until then nothing decodes them.
+func (r *Request) CheckLimits() *Failure {
+	excess := r.size.Excess()
+	if excess == "" && (r.irregular || !r.Calls()) {
+		excess = r.argumentsSize.Excess()
+	}
+	if excess == "" {
+		return nil
+	}
+	return NewFailure(http.StatusBadRequest, mcp.INVALID_REQUEST, "The message "+excess+".")
+}

@@ -1,0 +1,175 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+)
+
+// OutcomeOf turns a pointer to what a handler returned into its reply. name is as
+// the client spelt it. An error says that the value cannot be sent.
+func OutcomeOf(t *policy.Tool, name string, output any) (o Outcome, err error) {
+	switch t.Kind {
+	case policy.KindTool:
+		o.Result, err = toolResult(t, output)
+	case policy.KindPrompt:
+		o.Result = new(mcp.CallToolResult)
+		o.Prompt = promptResult(t, output)
+	default:
+		o.Result = new(mcp.CallToolResult)
+		o.Contents, err = resourceContents(t, name, output)
+	}
+	return o, err
+}
+
+// OwnResult returns the result that a handler built for itself, or nil.
+func OwnResult(output any) *mcp.CallToolResult {
+	if own, ok := output.(**mcp.CallToolResult); ok {
+		return *own
+	}
+	return nil
+}
+
+func toolResult(t *policy.Tool, output any) (*mcp.CallToolResult, error) {
+	if t.Output != "" && t.Handler.Raw == nil {
+		data, err := structure(t, output)
+		return Structured(data), err
+	}
+	result := new(mcp.CallToolResult)
+	switch output := output.(type) {
+	case nil:
+		return mcp.NewToolResultText("OK"), nil
+	case *string:
+		return mcp.NewToolResultText(*output), nil
+	case **mcp.CallToolResult:
+		// A handler may share its result between calls, and the reply is written into it.
+		*result = *cmp.Or(*output, mcp.NewToolResultText("OK"))
+		result.Meta = copyMeta(result.Meta)
+	case *[]mcp.Content:
+		result.Content = *output
+	default:
+		if content, ok := reflect.ValueOf(output).Elem().Interface().(mcp.Content); ok {
+			result.Content = []mcp.Content{content}
+		}
+	}
+	result.Content = slices.Clone(result.Content)
+	for i, content := range result.Content {
+		result.Content[i] = typed(content)
+	}
+	_, err := result.MarshalJSON()
+	return result, err
+}
+
+// Structured returns the result that holds a JSON object, as text too.
+func Structured(data []byte) *mcp.CallToolResult {
+	result := mcp.NewToolResultText(string(data))
+	result.RawStructuredContent = data
+	return result
+}
+
+// typed fills in the "type" member, which a struct literal easily leaves out.
+func typed(content mcp.Content) mcp.Content {
+	switch c := content.(type) {
+	case mcp.TextContent:
+		c.Type = mcp.ContentTypeText
+		return c
+	case mcp.ImageContent:
+		c.Type = mcp.ContentTypeImage
+		return c
+	case mcp.AudioContent:
+		c.Type = mcp.ContentTypeAudio
+		return c
+	case mcp.EmbeddedResource:
+		c.Type = mcp.ContentTypeResource
+		return c
+	case mcp.ResourceLink:
+		c.Type = mcp.ContentTypeLink
+		return c
+	}
+	return content
+}
+
+func copyMeta(meta *mcp.Meta) *mcp.Meta {
+	if meta == nil {
+		return nil
+	}
+	return &mcp.Meta{ProgressToken: meta.ProgressToken, AdditionalFields: maps.Clone(meta.AdditionalFields)}
+}
+
+// structure encodes a pointer to a handler's value as the object that the
+// output schema describes.
+func structure(t *policy.Tool, output any) ([]byte, error) {
+	if t.Wrapped {
+		output = struct {
+			Result any `json:"result"`
+		}{output}
+	} else {
+		fillNil(reflect.ValueOf(output).Elem())
+	}
+	data, err := encodeForModel(output)
+	if err != nil {
+		return nil, err
+	}
+	return data, t.OutputSchema.Check(data)
+}
+
+// encodeForModel leaves <, > and & as they are, since a model reads the JSON as text.
+func encodeForModel(value any) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(buffer.Bytes()), err
+}
+
+// fillNil gives a nil pointer or map an empty value: a result cannot be null.
+func fillNil(v reflect.Value) {
+	for ; v.Kind() == reflect.Pointer; v = v.Elem() {
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+	}
+	if v.Kind() == reflect.Map && v.IsNil() {
+		v.Set(reflect.MakeMap(v.Type()))
+	}
+}
+
+func promptResult(t *policy.Tool, output any) *mcp.GetPromptResult {
+	result := &mcp.GetPromptResult{Description: t.Description}
+	switch output := output.(type) {
+	case *string:
+		result.Messages = []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(*output))}
+	case *[]mcp.PromptMessage:
+		result.Messages = slices.Clone(*output)
+	case **mcp.GetPromptResult:
+		own := cmp.Or(*output, new(mcp.GetPromptResult))
+		result.Description = cmp.Or(own.Description, t.Description)
+		result.Messages = slices.Clone(own.Messages)
+		result.Meta = copyMeta(own.Meta)
+	}
+	for i := range result.Messages {
+		result.Messages[i].Content = typed(result.Messages[i].Content)
+	}
+	return result
+}
+
+func resourceContents(t *policy.Tool, uri string, output any) ([]mcp.ResourceContents, error) {
+	switch output := output.(type) {
+	case *[]mcp.ResourceContents:
+		return *output, nil
+	case *[]byte:
+		return []mcp.ResourceContents{mcp.BlobResourceContents{URI: uri, MIMEType: t.MIME, Blob: base64.StdEncoding.EncodeToString(*output)}}, nil
+	case *string:
+		return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: t.MIME, Text: *output}}, nil
+	}
+	data, err := encodeForModel(output)
+	return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: t.MIME, Text: string(data)}}, err
+}

@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// Tools is the runtime as both ways see it, for one request whose session has been read.
+type Tools interface {
+	// List returns what the request's client is shown.
+	List(ctx context.Context, kind policy.Kind) []*policy.Tool
+	// Invoke takes a call through the rule and, if it passes, runs its handler.
+	Invoke(ctx context.Context, in Invocation) Outcome
+	// Session describes the request's protocol session.
+	Session() Session
+}
+
+// Service adds the methods that only mcp-go's way needs.
+type Service interface {
+	Tools
+	// Initialize begins a protocol session. handshake is for [Session.Handshake].
+	Initialize(ctx context.Context, client policy.Profile, handshake []byte) *Failure
+	SetLogLevel(ctx context.Context, level string) *Failure
+	Subscribe(ctx context.Context, uri string) *Failure
+	Unsubscribe(ctx context.Context, uri string) *Failure
+	// Complete suggests values. name is a prompt's, or a resource's URI or template.
+	Complete(ctx context.Context, kind policy.Kind, name string, asked wiring.Completion) ([]string, *Failure)
+	// Listen opens the stream of a subscriptions/listen. It returns those of the
+	// URIs that the stream will tell of.
+	Listen(ctx context.Context, lists policy.Lists, uris []string) (Stream, []string, *Failure)
+}
+
+// Session is what mcp-go, and code written for it, may know of a protocol session.
+type Session struct {
+	// ID is a hash, with which no client can use the session. It may be empty.
+	ID string
+	policy.Profile
+	// Handshake is what the client said in its initialize, if that was kept.
+	Handshake []byte
+}
+
+// Stream is news for one client. Whoever is given one must close it.
+type Stream interface {
+	// Run sends the news until ctx or the stream ends.
+	Run(ctx context.Context, to Peer)
+	Close()
+}
+
+// Invocation is what a client asks to have run.
+type Invocation struct {
+	Kind policy.Kind
+	// Name is as the client spelt it: a tool's, a prompt's, or a resource's URI.
+	Name      string
+	Arguments json.RawMessage
+	// Meta returns the request's _meta, or nil. Few calls need it decoded.
+	Meta func() *mcp.Meta
+	mcp.MultiRoundTripParams
+}
+
+// RawRequest returns the invocation as a handler that was written for mcp-go takes it.
+func (in *Invocation) RawRequest(r *Request, arguments json.RawMessage, round mcp.MultiRoundTripParams) mcp.CallToolRequest {
+	request := mcp.CallToolRequest{Header: r.Header, Params: mcp.CallToolParams{
+		Name: in.Name, Meta: in.Meta(), RawArguments: arguments, MultiRoundTripParams: round,
+	}}
+	// Only for a number beyond float64 does this fail, and RawArguments has that.
+	_ = json.Unmarshal(arguments, &request.Params.Arguments)
+	return request
+}

@@ -1,0 +1,236 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+)
+
+var (
+	errNoSession = errors.New("the request has no session to change")
+	errReadOnly  = errors.New("a when= or complete= method cannot change the session")
+)
+
+// ledger takes one call's changes to its session, and stores them. It knows nothing
+// of the call's connection. It is safe for concurrent use, and holds no lock while
+// the store, an audit hook or a when= method runs.
+type ledger struct {
+	// view is the session as the call found it when it passed the rule.
+	view view
+	tool *policy.Tool
+	// baseline is view.facts, with the when= answers that the client's lists rest on.
+	baseline policy.Facts
+	// readOnly marks the run of a when= or complete= method.
+	readOnly bool
+	pending  policy.Pending
+
+	mu sync.Mutex
+	// latest is the last state that the call wrote, or nil.
+	latest *policy.State
+	// dropped says why the call's grants cannot be stored, once a write has found that out.
+	dropped string
+	// selfRevocations counts the call's writes that revoke its own tool.
+	selfRevocations int
+	// untold are the lists that writes have changed while the handler ran. The commit
+	// takes them, and after that each write tells of its own.
+	untold    policy.Lists
+	committed bool
+}
+
+// record takes a change from the handler. An error fails the call, but the change
+// is still taken, so that one misspelt name does not void a removal.
+func (l *ledger) record(ctx context.Context, change policy.Change, err error) {
+	if err != nil {
+		l.fault(fmt.Errorf("%s: %w", change.Kind, err))
+	}
+	if l.readOnly {
+		l.fault(errReadOnly)
+		return
+	}
+	if !l.view.session.exists() && change.Kind != policy.RevokeForCaller {
+		l.fault(errNoSession)
+		return
+	}
+	log := l.view.server.log
+	place, inTime := l.pending.Add(change)
+	switch {
+	case inTime && change.Revokes():
+		if err := l.storeNow(ctx, change); err != nil {
+			log.Error("revocation not stored yet; the commit will try again", "tool", l.tool.Name, "error", err)
+			return
+		}
+		l.pending.Stored(place)
+	case inTime:
+	case change.Grants():
+		log.Error("grant ignored: the call is already over", "tool", l.tool.Name, "change", change.Kind)
+	default:
+		// A removal counts even from a handler that outlasted its timeout.
+		if err := l.storeNow(ctx, change); err != nil {
+			log.Error("late removal not stored", "tool", l.tool.Name, "error", err)
+		}
+	}
+}
+
+// fault fails the call for a mistake in its handler.
+func (l *ledger) fault(err error) {
+	l.view.server.log.Error("call failed by its handler's use of the session", "tool", l.tool.Name, "error", err)
+	l.pending.Fault(err)
+}
+
+// storeNow stores a removal that cannot wait for the commit, or comes after it.
+func (l *ledger) storeNow(ctx context.Context, change policy.Change) error {
+	changes := []policy.Change{change}
+	w, err := l.write(ctx, changes, news{}, false)
+	if err != nil {
+		return err
+	}
+	catalog := l.view.catalog
+	before := l.baseline.At(w.before)
+	if l.owe(catalog.Differ(0, catalog.Affected(changes), before, l.baseline.At(w.after))) {
+		return nil
+	}
+	after := l.view.at(ctx, w.after)
+	after.publish(ctx, catalog.Differ(0, catalog.All(), before, after.facts), "")
+	return nil
+}
+
+// owe leaves changed lists for the commit to tell of. It reports false if it is too late for that.
+func (l *ledger) owe(changed policy.Lists) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.untold |= changed
+	return !l.committed
+}
+
+// receipt is what a commit did.
+type receipt struct {
+	// after is the session as the call leaves it.
+	after view
+	news  news
+	// wrote says that the call has stored something, now or while its handler ran.
+	wrote bool
+	// compared says that after has been compared with the baseline.
+	compared bool
+	// dropped says why the grants were left out, or is "".
+	dropped string
+}
+
+// commit stores the call's last changes in one atomic update. earlier is the
+// request's news so far. If publish is set, the update carries the news to the
+// session's streams. The receipt is good even with an error.
+func (l *ledger) commit(ctx context.Context, changes []policy.Change, earlier news, publish bool) (receipt, error) {
+	l.mu.Lock()
+	l.committed = true
+	latest := l.latest
+	earlier.changed |= l.untold
+	l.mu.Unlock()
+
+	done := receipt{after: l.view, news: earlier, wrote: latest != nil}
+	before := cmp.Or(latest, l.view.facts.State)
+	after := before
+	var err error
+	if len(changes) > 0 {
+		var w written
+		w, err = l.write(ctx, changes, earlier, publish)
+		if err == nil {
+			before, after = w.before, w.after
+			done.news, done.dropped, done.wrote = w.news, w.dropped, true
+		}
+	}
+	if !done.wrote && !l.mayMoveConditions() {
+		return done, err
+	}
+	done.after = l.view.at(ctx, after)
+	done.compared = true
+	catalog := l.view.catalog
+	done.news.changed = catalog.Differ(done.news.changed, catalog.Conditional(), l.baseline.At(before), done.after.facts)
+	return done, err
+}
+
+// mayMoveConditions reports whether the handler could change what a when= method reads.
+func (l *ledger) mayMoveConditions() bool {
+	return len(l.view.catalog.Conditional()) > 0 && !l.tool.OnlyReads()
+}
+
+// written is what one write did.
+type written struct {
+	before, after *policy.State
+	news          news
+	dropped       string
+}
+
+// write applies changes to whatever the store holds now, and audits them.
+func (l *ledger) write(ctx context.Context, changes []policy.Change, earlier news, publish bool) (written, error) {
+	catalog := l.view.catalog
+	commit, known, revokesItself := l.prepare(changes)
+	// when= methods are the user's code, and are asked after the write instead.
+	compared := catalog.Unconditional(commit.Affected)
+
+	var w written
+	var applied policy.Applied
+	_, err := l.view.server.sessions.update(ctx, l.view.session.key, known, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		applied = commit.Apply(current)
+		w = written{before: current, after: applied.Next, news: earlier, dropped: applied.Dropped}
+		w.news.changed = catalog.Differ(earlier.changed, compared, l.view.facts.At(current), l.view.facts.At(applied.Next))
+		events := l.callerEvents(current, applied.Next)
+		if publish {
+			w.news.published = w.news.changed
+			events = append(events, l.view.changeEvents(w.news.changed, earlier.told, applied.Next)...)
+		}
+		return applied.Next, events, nil
+	})
+	l.note(w, revokesItself, err)
+	if err != nil {
+		return written{}, err
+	}
+	for _, change := range applied.Changes {
+		l.view.audit(ctx, changeEvent(l.tool.Name, change))
+	}
+	return w, nil
+}
+
+// prepare returns a write's commit, and the state that the store is likeliest to hold.
+func (l *ledger) prepare(changes []policy.Change) (commit policy.Commit, known *policy.State, revokesItself bool) {
+	commit = policy.Commit{Changes: changes, Affected: l.view.catalog.Affected(changes), Tool: l.tool, Began: l.view.facts.State}
+	if l.view.session.outlivesSession() {
+		commit.NewID = rand.Text
+	}
+	revokesItself = slices.ContainsFunc(changes, func(change policy.Change) bool { return change.RevokesTool(l.tool) })
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	commit.Dropped = l.dropped
+	commit.RevokedItself = l.selfRevocations > 0
+	if revokesItself {
+		l.selfRevocations++ // ahead of the write, which another of the call's own may see
+	}
+	return commit, cmp.Or(l.latest, commit.Began), revokesItself
+}
+
+// note keeps what a write found out for the call's later ones.
+func (l *ledger) note(w written, revokesItself bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.latest = w.after
+		l.dropped = cmp.Or(l.dropped, w.dropped)
+	} else if revokesItself {
+		l.selfRevocations--
+	}
+}
+
+// callerEvents tells the caller's other sessions of a revocation for all of them.
+func (l *ledger) callerEvents(current, next *policy.State) []notify.Event {
+	if len(next.Caller.Revoked) <= len(current.Caller.Revoked) {
+		return nil
+	}
+	flipped := l.view.catalog.Flipped(current, next, (*policy.State).RevokedForCaller)
+	return []notify.Event{{Key: notify.Key(l.view.caller.key()), Flipped: flipped, Except: notify.Key(l.view.session.key)}}
+}

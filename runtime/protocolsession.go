@@ -1,0 +1,145 @@
+package runtime
+
+// A client of the initialize era says things about itself once, and expects any
+// replica to remember them: its capabilities, its log level, its subscriptions.
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+)
+
+const maxSubscriptions = 100
+
+// Session implements [wire.Tools].
+func (r *request) Session() wire.Session {
+	if r.sender.local != nil {
+		return r.sender.local.describe()
+	}
+	session := wire.Session{ID: r.sender.protocolKey.Session, Handshake: r.handshake}
+	if r.protocolState != nil {
+		session.Profile = r.protocolState.Session.Client
+	}
+	return session
+}
+
+// profile returns what the client has said of itself, in either era.
+func (r *request) profile() policy.Profile {
+	if r.message.Modern {
+		return r.message.Client
+	}
+	return r.Session().Profile
+}
+
+// Initialize implements [wire.Service].
+func (r *request) Initialize(ctx context.Context, client policy.Profile, handshake []byte) *wire.Failure {
+	if r.sender.local != nil {
+		r.initialized = r.sender.local.initialize(client, handshake)
+		return nil
+	}
+	sessions := r.server.sessions
+	if r.server.protocol.KeepsHandshakes() {
+		if _, err := sessions.replace(ctx, r.sender.handshakeKey(), handshake, nil); err != nil {
+			return sessions.failure(err)
+		}
+	}
+	begun, err := sessions.update(ctx, r.sender.protocolKey, policy.NoState, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		next := current.Begun(rand.Text())
+		next.Session.Client = client
+		return next, nil, nil
+	})
+	if err != nil {
+		return sessions.failure(err)
+	}
+	r.protocolState, r.handshake, r.initialized = begun, handshake, true
+	return nil
+}
+
+// endProtocolSession ends the session of the sender's Mcp-Session-Id.
+func (r *request) endProtocolSession(ctx context.Context) *wire.Failure {
+	sessions := r.server.sessions
+	ended, err := sessions.end(ctx, r.sender.protocolKey, r.sender.label())
+	if err != nil {
+		return sessions.failure(err)
+	}
+	if r.handshake != nil {
+		if _, err := sessions.replace(ctx, r.sender.handshakeKey(), nil, nil); err != nil {
+			r.server.log.Warn("an ended session's handshake is left to expire", "error", err)
+		}
+	}
+	if ended {
+		r.server.protocol.SessionEnded(ctx, r.Session())
+	}
+	return nil
+}
+
+// SetLogLevel implements [wire.Service].
+func (r *request) SetLogLevel(ctx context.Context, level string) *wire.Failure {
+	return r.remember(ctx, func(p *policy.Profile) *wire.Failure {
+		p.LogLevel = level
+		return nil
+	})
+}
+
+// Subscribe implements [wire.Service].
+func (r *request) Subscribe(ctx context.Context, uri string) *wire.Failure {
+	resource, _ := r.view.catalog.Resolve(uri)
+	if refusal := r.refuseUnlessVisible(ctx, policy.KindResource, uri, resource); refusal != nil {
+		return refusal
+	}
+	return r.remember(ctx, func(p *policy.Profile) *wire.Failure {
+		others := without(p.Subscriptions, uri)
+		if len(others) >= maxSubscriptions {
+			return wire.InvalidParams(fmt.Sprintf("A client may have at most %d subscriptions.", maxSubscriptions))
+		}
+		p.Subscriptions = slices.Concat(others, []string{uri})
+		return nil
+	})
+}
+
+// Unsubscribe implements [wire.Service].
+func (r *request) Unsubscribe(ctx context.Context, uri string) *wire.Failure {
+	return r.remember(ctx, func(p *policy.Profile) *wire.Failure {
+		p.Subscriptions = without(p.Subscriptions, uri)
+		return nil
+	})
+}
+
+func without(uris []string, uri string) []string {
+	return slices.DeleteFunc(slices.Clone(uris), func(other string) bool { return other == uri })
+}
+
+// profileEdit changes a profile, or leaves it alone and says why.
+type profileEdit func(*policy.Profile) *wire.Failure
+
+// remember edits the client's profile, and tells its streams.
+func (r *request) remember(ctx context.Context, edit profileEdit) *wire.Failure {
+	if r.sender.local != nil {
+		return r.sender.local.remember(edit)
+	}
+	if !r.sender.hasID() {
+		return wire.NoProtocolSession
+	}
+	key := r.sender.protocolKey
+	_, err := r.server.sessions.update(ctx, key, r.protocolState, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		if !current.Exists() {
+			return nil, nil, wire.UnknownSession
+		}
+		next := current.Clone()
+		if failure := edit(&next.Session.Client); failure != nil {
+			return nil, nil, failure
+		}
+		return next, []notify.Event{{Key: notify.Key(key), Reread: true}}, nil
+	})
+	failure, isFailure := errors.AsType[*wire.Failure](err)
+	if isFailure || err == nil {
+		return failure
+	}
+	return r.server.sessions.failure(err)
+}

@@ -1,0 +1,93 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/condition"
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// consultTimeout is the deadline of a when= or a complete= method's context.
+const consultTimeout = 3 * time.Second
+
+// view is a session as one caller finds it at one moment. It holds nothing of the
+// request's connection, so it may outlive the request.
+type view struct {
+	server *Server
+	// caller is nil for a guest.
+	caller  *Caller
+	session sessionName
+	catalog *policy.Catalog
+	facts   policy.Facts
+	// answers is facts.Answers. It is nil if no tool has a when= method.
+	answers *condition.Answers
+}
+
+// at returns the view of another state, in which the when= methods are yet to be asked.
+func (v view) at(ctx context.Context, state *policy.State) view {
+	v.facts.State = state
+	if v.caller != nil {
+		v.facts.Roles, v.facts.Scopes = v.caller.Roles, v.caller.Scopes
+	}
+	if len(v.catalog.Conditional()) > 0 {
+		v.answers = v.newAnswers(ctx)
+		v.facts.Answers = v.answers
+	}
+	return v
+}
+
+// newAnswers runs when= methods as they are needed. Whatever goes wrong in one hides its tools.
+func (v view) newAnswers(ctx context.Context) *condition.Answers {
+	v.answers, v.facts.Answers = nil, nil // or each view would keep all the earlier ones alive
+	return condition.NewAnswers(func(c *policy.Condition) (holds bool) {
+		// A client that leaves must not make every condition fail.
+		err := v.consult(context.WithoutCancel(ctx), ToolName(c.Name), nil, func(ctx context.Context) (err error) {
+			holds, err = c.Check(ctx)
+			return err
+		})
+		if err != nil {
+			v.server.log.Error("condition failed, so its tools are hidden", "when", c.Name, "error", err)
+		}
+		return holds && err == nil
+	})
+}
+
+// consult runs a method that may read the session but not change it. reporter may be nil.
+func (v view) consult(ctx context.Context, name ToolName, reporter *wire.Reporter, method func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, consultTimeout)
+	defer cancel()
+	l := &ledger{view: v, tool: &policy.Tool{Tool: wiring.Tool{Name: name}}, readOnly: true}
+	err := v.server.guard(l.tool, func() error { return method(&ExecutionContext{ctx: ctx, ledger: l, reporter: reporter}) })
+	_, fault := l.pending.Close()
+	return errors.Join(err, fault)
+}
+
+// audit sends an event about the view's caller and session.
+func (v *view) audit(ctx context.Context, e AuditEvent) {
+	e.Session = v.session.key.ref()
+	if v.caller != nil {
+		e.Caller, e.Client = v.caller.Identity, v.caller.Client
+	}
+	v.server.audit(ctx, e)
+}
+
+// changeEvents returns what tells the session's streams of lists that have changed,
+// but for the streams of the client with the label told.
+func (v *view) changeEvents(changed policy.Lists, told string, state *policy.State) []notify.Event {
+	if changed == 0 || v.session.key == (Key{}) {
+		return nil
+	}
+	return []notify.Event{{Key: notify.Key(v.session.key), Changed: changed, Told: told, SessionID: state.Session.ID}}
+}
+
+// publish tells the session's streams of a change that no write has told them of.
+func (v *view) publish(ctx context.Context, changed policy.Lists, told string) {
+	if err := v.server.sessions.publish(ctx, v.changeEvents(changed, told, v.facts.State)...); err != nil {
+		v.server.log.Error("streams not told of a change", "error", err)
+	}
+}
