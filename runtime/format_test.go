@@ -60,3 +60,56 @@ func TestFormat1Opens(t *testing.T) {
 		}
 	})
 }
+
+// storeRecords puts records under the key of the session "s", and returns a client of it.
+func (r *rig) storeRecords(session, caller string) mt.Raw {
+	raw := r.raw(mt.Modern).With(sessionHeader, "s").With("X-API-Key", keyOf("ann"))
+	raw.Call("act", r.Do(reset)).Want(r.t, http.StatusOK, "done")
+	update := *r.store.lastUpdate.Load()
+	update.Old, update.New = update.New, runtime.Records{Session: []byte(session), Caller: []byte(caller)}
+	_, swapped, err := r.store.Swap(r.t.Context(), update)
+	mt.Must(r.t, err)
+	mt.Equal(r.t, "stored", swapped, true)
+	return raw
+}
+
+func TestRecordOfALaterReleaseOpensAndKeepsItsMembers(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := r.start(r.withKeys()).storeRecords(
+			`{"format":2,"needs":[],"id":"A","revision":1,"later":{"n":9007199254740993},"on":["secret"]}`,
+			`{"format":2,"needs":[],"revoked":["once"],"hint":"kept"}`)
+		raw.Call("secret", nil).Want(t, http.StatusOK, "done")
+		raw.Call("once", nil).Want(t, http.StatusOK, "-32601")
+		raw.Call("act", r.Do(reset)).Want(t, http.StatusOK, "done")
+		written := r.store.lastUpdate.Load().New
+		mt.Equal(t, "session", string(written.Session), `{"format":2,"id":"A","later":{"n":9007199254740993},"needs":[],"resetAt":2,"revision":2}`)
+		mt.Equal(t, "caller", string(written.Caller), `{"format":2,"hint":"kept","needs":[],"revoked":["once"]}`)
+	})
+}
+
+func TestRecordIsWrittenInTheLowestFormatThatHoldsIt(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := r.start(r.withKeys()).storeRecords(`{"format":2,"needs":[],"id":"A","revision":1}`, `{"format":2,"needs":[],"revoked":["once"]}`)
+		raw.Call("act", r.Do(enable("secret"))).Want(t, http.StatusOK, "done")
+		written := r.store.lastUpdate.Load().New
+		mt.Equal(t, "session", string(written.Session), `{"format":1,"id":"A","revision":2,"on":["secret"]}`)
+		mt.Equal(t, "caller", string(written.Caller), `{"format":1,"revoked":["once"]}`)
+	})
+}
+
+func TestRecordThatNeedsAnUnknownFeatureIsRefused(t *testing.T) {
+	const session, caller = `{"format":1,"id":"A"}`, `{"format":1}`
+	for _, test := range []struct{ session, caller, cause string }{
+		{`{"format":2,"needs":["curfew"],"id":"A","curfew":22}`, caller, `needs the feature \"curfew\"`},
+		{session, `{"format":2,"needs":["curfew"]}`, `needs the feature \"curfew\"`},
+		{`{"format":3,"needs":[],"id":"A"}`, caller, "its format is 3"},
+		{`{"format":2,"needs":[],"id":"A","client":{"later":true}}`, caller, "unknown field"},
+		{`{"format":2,"needs":[],"id":"A","later":1,"revoked":"once"}`, caller, "cannot unmarshal"},
+	} {
+		bubble(t, func(t *testing.T, r *rig) {
+			raw := r.start(r.withKeys()).storeRecords(test.session, test.caller)
+			raw.Call("public", nil).Want(t, http.StatusInternalServerError, "cannot read the stored session")
+			mt.Contains(t, r.log.String(), test.cause)
+		})
+	}
+}

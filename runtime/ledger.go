@@ -176,6 +176,7 @@ func (l *ledger) write(ctx context.Context, changes []policy.Change, earlier new
 	var w written
 	var applied policy.Applied
 	_, err := l.view.server.sessions.update(ctx, l.view.session.key, known, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		commit.RevokedItself = l.otherWriteRevokesTool(revokesItself)
 		applied = commit.Apply(current)
 		w = written{before: current, after: applied.Next, news: earlier, dropped: applied.Dropped}
 		w.news.changed = catalog.Differ(earlier.changed, compared, l.view.facts.At(current), l.view.facts.At(applied.Next))
@@ -207,11 +208,21 @@ func (l *ledger) prepare(changes []policy.Change) (commit policy.Commit, known *
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	commit.Dropped = l.dropped
-	commit.RevokedItself = l.selfRevocations > 0
 	if revokesItself {
 		l.selfRevocations++ // ahead of the write, which another of the call's own may see
 	}
 	return commit, cmp.Or(l.latest, commit.Began), revokesItself
+}
+
+// otherWriteRevokesTool reports whether the call has revoked its own tool, or is
+// doing so now, in any write but the one that asks.
+func (l *ledger) otherWriteRevokesTool(thisOneDoes bool) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if thisOneDoes {
+		return l.selfRevocations > 1
+	}
+	return l.selfRevocations > 0
 }
 
 // note keeps what a write found out for the call's later ones.

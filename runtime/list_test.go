@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"reflect"
 	"testing"
 
@@ -80,6 +81,21 @@ func TestListsEqualThoseOfMCPGo(t *testing.T) {
 					t.Errorf("%s at %s:\nours   %v\ntheirs %v", method, raw.Version, ours, theirs)
 				}
 			}
+		}
+	})
+}
+
+func TestMembersAddToADefinitionAndKeepItsHints(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		type members = map[string]json.RawMessage
+		r.serve(r.Controller(
+			wiring.Tool{Name: "a", Destructive: wiring.Yes, Members: members{"_meta": []byte(`{"n": 9007199254740993}`), "x-own": []byte("1")}},
+			wiring.Tool{Name: "b", Destructive: wiring.Yes, Members: members{"annotations": []byte(`{"title":"B"}`)}},
+		))
+		for _, raw := range r.rawSessions() {
+			raw.Post("tools/list", nil).Want(t, http.StatusOK,
+				`"annotations":{"destructiveHint":true},"_meta":{"n":9007199254740993},"x-own":1}`,
+				`"additionalProperties":false},"annotations":{"title":"B"}}]`)
 		}
 	})
 }

@@ -1,12 +1,15 @@
 package runtime_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -95,4 +98,56 @@ func TestPrintsDoNotReachTheProtocol(t *testing.T) {
 	mt.Must(t, err)
 	mt.Equal(t, "stdout", string(stdout), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"OK"}]}}`+"\n")
 	mt.Contains(t, stderr.String(), "debugging")
+}
+
+// deafClient sends calls and reads nothing until it is told to.
+func (r *rig) deafClient(ctx context.Context, calls int) (runs *atomic.Int64, output *io.PipeReader, served chan error) {
+	runs = new(atomic.Int64)
+	large := strings.Repeat("x", 100<<10)
+	r.serve(mt.Controller{Tools: []wiring.Tool{{Name: "large", Handler: wiring.CallNoInput(func(context.Context) (string, error) {
+		runs.Add(1)
+		return large, nil
+	})}}})
+	var input strings.Builder
+	for id := range calls {
+		input.WriteString(callLine(id, "large", nil))
+	}
+	output, writer := io.Pipe()
+	r.t.Cleanup(func() { mt.Must(r.t, output.Close()) })
+	served = make(chan error, 1)
+	go func() {
+		served <- errors.Join(r.server.ServeStream(ctx, strings.NewReader(input.String()), writer), writer.Close())
+	}()
+	synctest.Wait()
+	return runs, output, served
+}
+
+func TestClientThatReadsNothingIsHeldBack(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		const calls = 400
+		runs, output, served := r.deafClient(t.Context(), calls)
+		if n := runs.Load(); n > calls/2 {
+			t.Fatalf("%d calls ran while no reply was read", n)
+		}
+		replies, err := io.ReadAll(output)
+		mt.Must(t, errors.Join(err, <-served))
+		mt.Equal(t, "results once it reads", bytes.Count(replies, []byte(`"result"`)), calls)
+	})
+}
+
+func TestClientThatReadsNothingIsCutOff(t *testing.T) {
+	for _, stopped := range []bool{false, true} {
+		bubble(t, func(t *testing.T, r *rig) {
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			start := time.Now()
+			_, _, served := r.deafClient(ctx, 4000)
+			if stopped {
+				pass(20 * time.Second)
+				stop()
+			}
+			mt.Contains(t, fmt.Sprint(<-served), "the client has not read a message for 30s")
+			mt.Equal(t, "wait on the fake clock", time.Since(start), 30*time.Second)
+		})
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
 )
 
 // contenders returns a client of Nitrogen, go-sdk, mcp-go and the floor, once it
@@ -112,9 +113,39 @@ func toggler(b *testing.B, version string) (plain, change func()) {
 func BenchmarkChange(b *testing.B) {
 	for _, version := range eras {
 		b.Run(version, func(b *testing.B) {
-			times := race(toggler(b, version))
-			report(b, times, "plain", "change")
-			b.ReportMetric(ratio(times[1], times[0]), "x-cost")
+			plain, change := toggler(b, version)
+			peers := contenders(b, version)[1:3]
+			times := race(plain, change, peers[0].call(toolName(7), order(true)), peers[1].call(toolName(7), order(true)))
+			report(b, times, "plain", "change", "go-sdk-plain", "mcp-go-plain")
+			b.ReportMetric(min(ratio(times[2], times[1]), ratio(times[3], times[1])), "x-faster-peer")
+		})
+	}
+}
+
+// All three servers have 1,001 tools, and the call is to one that starts visible.
+func BenchmarkCallInALargeSession(b *testing.B) {
+	newServer := func() *runtime.Server {
+		tools := shop(1000, 1000, ToolOrder)
+		for i := range tools.Tools {
+			if tools.Tools[i].Name == ToolOrder {
+				tools.Tools[i].Hidden, tools.Tools[i].Groups = false, nil
+			}
+		}
+		return newNitrogen(b, tools)
+	}
+	for _, version := range eras {
+		b.Run(version, func(b *testing.B) {
+			restricted := newServer()
+			mt.Must(b, restricted.RevokeTools(b.Context(), runtime.Everyone, GroupShop))
+			none := connect(b, newServer().Handler(), version)
+			switched := loggedIn(b, newServer(), version)
+			revoked := connect(b, restricted.Handler(), version)
+			mt.Equal(b, "tools listed", strings.Count(answer(b, switched, switched.list()), description), 1001)
+
+			times := race(none.call("order", order(true)), switched.call("order", order(true)), revoked.call("order", order(true)))
+			report(b, times, "none", "1000-switched", "1000-revoked")
+			b.ReportMetric(ratio(times[1], times[0]), "x-cost-switched")
+			b.ReportMetric(ratio(times[2], times[0]), "x-cost-revoked")
 		})
 	}
 }

@@ -11,7 +11,7 @@ type Commit struct {
 	// Tool is the tool that was called, and Began the state in which the rule allowed it.
 	Tool  *Tool
 	Began *State
-	// RevokedItself says that an earlier write of the same call revoked Tool.
+	// RevokedItself says that another write of the same call has revoked Tool.
 	RevokedItself bool
 	// Dropped, if set, is why an earlier write found that the call can grant nothing.
 	Dropped string

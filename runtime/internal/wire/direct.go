@@ -45,7 +45,7 @@ func (r *Request) hasKnownEra() bool {
 	if r.Modern {
 		return r.capable && mcp.IsValidProtocolVersion(r.version)
 	}
-	return r.version == "" || mcp.IsValidProtocolVersion(r.version) && !mcp.IsModernProtocol(r.version)
+	return r.version == "" || mcp.IsValidProtocolVersion(r.version) && !isModern(r.version)
 }
 
 func (r *Request) hasHeadersInOrder() bool {

@@ -1,9 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"reflect"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -24,9 +24,14 @@ func keepList[Request, Result any](ctx context.Context, _ any, _ *Request, resul
 	if x == nil || x.listed == nil {
 		return // the user's own code has asked mcp-go for its list
 	}
-	left := *result
+	if x.protocol.userHooks == nil && !x.hasExtraMembers() {
+		return
+	}
+	// An edit that cannot be encoded is undone too, and differs from what is put back.
+	left, _ := json.Marshal(result)
 	member, page := x.fill(result)
-	if !reflect.DeepEqual(left, *result) {
+	restored, _ := json.Marshal(result)
+	if !bytes.Equal(left, restored) {
 		x.log.Error("an mcp-go hook changed a list, which has no effect; use hidden, roles= or when=", "list", member)
 	}
 	if x.hasExtraMembers() {

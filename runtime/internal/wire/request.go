@@ -87,7 +87,7 @@ func Read(data []byte, header http.Header) *Request {
 		reader.Value(&r.size)
 	}
 	if header == nil {
-		r.Modern = mcp.IsModernProtocol(r.version)
+		r.Modern = isModern(r.version)
 	} else {
 		r.Modern = IsModern(header) // mcp-go rejects a message whose _meta disagrees
 	}
@@ -95,7 +95,15 @@ func Read(data []byte, header http.Header) *Request {
 }
 
 // IsModern reports whether an HTTP request is of 2026-07-28 or later.
-func IsModern(header http.Header) bool { return mcp.IsModernProtocol(header.Get(versionHeader)) }
+func IsModern(header http.Header) bool { return isModern(header.Get(versionHeader)) }
+
+// isModern saves parsing the date of a version that mcp-go knows.
+func isModern(version string) bool {
+	if mcp.IsValidProtocolVersion(version) {
+		return version > mcp.LATEST_LEGACY_PROTOCOL_VERSION
+	}
+	return mcp.IsModernProtocol(version)
+}
 
 // HasKnownVersion reports whether an HTTP request names no version, or one that is served.
 func HasKnownVersion(header http.Header) bool {
