@@ -136,7 +136,7 @@ func (h *Hub) lose() {
 		h.observe(nil)
 	}
 	for s := range h.byKey[Everyone] {
-		s.markStale()
+		s.inbox.put(nil)
 	}
 }
 
@@ -149,7 +149,7 @@ func (h *Hub) offer(e *Event) {
 	default:
 	}
 	for s := range h.byKey[e.Key] {
-		s.offer(e)
+		s.inbox.put(e)
 	}
 }
 

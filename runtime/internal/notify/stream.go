@@ -17,8 +17,6 @@ const (
 	// maxInterval is how often an idle stream is kept alive and checks whether its
 	// session has expired, for which the store has no event.
 	maxInterval = 25 * time.Second
-	// backlog is how many events wait for a slow reader before they are merged into one.
-	backlog = 128
 )
 
 // ErrEnded is the error of [Listener.Read] when the client's protocol session is no more.
@@ -58,13 +56,12 @@ type Stream struct {
 	view     View
 	// sessionID is that of the last session known to hold something.
 	sessionID string
-	events    chan *Event
-	stale     chan struct{}
+	inbox     inbox
 }
 
 // Open starts to collect a listener's events. The hub must be watching.
 func (h *Hub) Open(listener Listener, view View) *Stream {
-	s := &Stream{hub: h, listener: listener, view: view, events: make(chan *Event, backlog), stale: make(chan struct{}, 1)}
+	s := &Stream{hub: h, listener: listener, view: view, inbox: inbox{arrived: make(chan struct{}, 1)}}
 	if session := &view.Facts.State.Session; session.Revision > 0 {
 		s.sessionID = session.ID
 	}
@@ -81,21 +78,6 @@ func (s *Stream) keys() []Key {
 	return slices.DeleteFunc([]Key{Everyone, {Caller: own.Caller}, own, s.listener.ProtocolKey}, func(k Key) bool { return k == Key{} })
 }
 
-func (s *Stream) offer(e *Event) {
-	select {
-	case s.events <- e:
-	default:
-		s.markStale()
-	}
-}
-
-func (s *Stream) markStale() {
-	select {
-	case s.stale <- struct{}{}:
-	default:
-	}
-}
-
 // Run sends notifications until the client leaves, its credentials expire, its
 // protocol session ends or the hub closes.
 func (s *Stream) Run(ctx context.Context, to wire.Peer) {
@@ -109,16 +91,12 @@ func (s *Stream) Run(ctx context.Context, to wire.Peer) {
 	for {
 		var err error
 		select {
-		case e := <-s.events:
-			err = s.handle(ctx, e, to)
-		case <-s.stale:
-			err = errors.Join(s.tell(to, policy.AllLists), s.tellUpdated(ctx, to, ""), s.checkExpiry(ctx, to))
+		case <-s.inbox.arrived:
+			err = s.drain(ctx, to)
 		case <-ticker.C:
 			err = errors.Join(to.KeepAlive(), s.checkExpiry(ctx, to))
 		case <-s.hub.closed:
-			for len(s.events) > 0 && err == nil {
-				err = s.handle(ctx, <-s.events, to)
-			}
+			_ = s.drain(ctx, to) // the stream ends either way
 			return
 		case <-ctx.Done():
 			return
@@ -127,6 +105,20 @@ func (s *Stream) Run(ctx context.Context, to wire.Peer) {
 			return
 		}
 	}
+}
+
+// drain tells of all that has arrived.
+func (s *Stream) drain(ctx context.Context, to wire.Peer) error {
+	events, missed := s.inbox.take()
+	for _, e := range events {
+		if err := s.handle(ctx, e, to); err != nil {
+			return err
+		}
+	}
+	if !missed {
+		return nil
+	}
+	return errors.Join(s.tell(to, policy.AllLists), s.tellUpdated(ctx, to, ""), s.checkExpiry(ctx, to))
 }
 
 func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {

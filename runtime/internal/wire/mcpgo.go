@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -121,7 +122,7 @@ func (x *exchange) handleMessage(ctx context.Context) Reply {
 // handlePost goes through mcp-go's HTTP layer, which alone checks the headers and
 // shows them to hooks.
 func (x *exchange) handlePost(ctx context.Context) Reply {
-	header := x.request.Header.Clone()
+	header := maps.Clone(x.request.Header)
 	header.Set(server.HeaderKeySessionID, x.SessionID()) // mcp-go logs it
 	response := &recorder{header: http.Header{}, status: http.StatusAccepted, canStream: x.request.Peer != nil}
 	x.protocol.http.Handle(response, &server.HTTPRequest{Method: http.MethodPost, Header: header, Body: x.message(), Context: ctx})
