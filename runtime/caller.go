@@ -126,3 +126,16 @@ func (s *Server) unauthorized(ctx context.Context, err error) *wire.Failure {
 	challenge := "Bearer " + cmp.Or(strings.Join(params, ", "), `realm="mcp"`)
 	return &wire.Failure{Status: http.StatusUnauthorized, Message: "Unauthorized.", Challenge: challenge}
 }
+
+const resourceMetadataPath = "/.well-known/oauth-protected-resource"
+
+// mountMetadata serves the document that tells a client where to get a token.
+func (s *Server) mountMetadata(routes *http.ServeMux) {
+	for _, a := range s.config.authenticators {
+		if metadata, ok := a.(http.Handler); ok {
+			routes.Handle(resourceMetadataPath, metadata)
+			routes.Handle(resourceMetadataPath+"/", metadata)
+			return
+		}
+	}
+}

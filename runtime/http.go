@@ -10,8 +10,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-const resourceMetadataPath = "/.well-known/oauth-protected-resource"
-
 // ListenAndServe is [Server.Serve] on a TCP address.
 func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
@@ -28,13 +26,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", endpoint)
 	routes.Handle("GET /readyz", s.ReadyHandler())
-	for _, a := range s.config.authenticators {
-		if metadata, ok := a.(http.Handler); ok {
-			routes.Handle(resourceMetadataPath, metadata)
-			routes.Handle(resourceMetadataPath+"/", metadata)
-			break
-		}
-	}
+	s.mountMetadata(routes)
 	s.log.Info("serving MCP", "url", "http://"+listener.Addr().String()+"/mcp")
 	return endpoint.Serve(ctx, listener, routes, s.Shutdown)
 }
