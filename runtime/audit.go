@@ -23,9 +23,10 @@ type AuditEvent struct {
 	Tool ToolName
 	// Reason is a call's outcome, the cause of a refusal, or the kind of a change.
 	Reason string
-	// Names are the tools, roles, state or value that a change is about.
+	// Names are the tools, roles, state or value that a change is about, or what
+	// a broken assertion names.
 	Names []string
-	// Duration is how long a call took.
+	// Duration is how long a call took, or a request took to be refused.
 	Duration time.Duration
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -247,7 +248,12 @@ func (c *call) beginSession(ctx context.Context) error {
 	if !session.outlivesSession() || !session.shared() || r.view.facts.State.Exists() {
 		return nil
 	}
-	begun, err := r.server.sessions.begin(ctx, session.key, r.view.facts.State)
+	begun, err := r.server.sessions.update(ctx, session.key, r.view.facts.State, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		if current.Exists() {
+			return current, nil, nil
+		}
+		return r.view.begin(current), nil, nil
+	})
 	if err == nil {
 		r.view = r.view.at(ctx, begun)
 	}
@@ -302,6 +308,9 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 		changes = policy.Removals(made)
 	case o.succeeded && fault == nil:
 		changes = slices.Concat(c.tool.OnSuccess, made)
+		if r.view.session.exists() {
+			changes = r.view.facts.State.WithNote(c.tool, changes)
+		}
 	default:
 		changes = slices.Concat(c.tool.OnFailure, policy.Removals(made))
 	}

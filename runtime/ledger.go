@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -192,7 +191,9 @@ func (l *ledger) write(ctx context.Context, changes []policy.Change, earlier new
 		return written{}, err
 	}
 	for _, change := range applied.Changes {
-		l.view.audit(ctx, changeEvent(l.tool.Name, change))
+		if change.Kind != policy.NoteSuccess { // the call's own event says that
+			l.view.audit(ctx, changeEvent(l.tool.Name, change))
+		}
 	}
 	return w, nil
 }
@@ -201,7 +202,7 @@ func (l *ledger) write(ctx context.Context, changes []policy.Change, earlier new
 func (l *ledger) prepare(changes []policy.Change) (commit policy.Commit, known *policy.State, revokesItself bool) {
 	commit = policy.Commit{Changes: changes, Affected: l.view.catalog.Affected(changes), Tool: l.tool, Began: l.view.facts.State}
 	if l.view.session.outlivesSession() {
-		commit.NewID = rand.Text
+		commit.Begin = l.view.begin
 	}
 	revokesItself = slices.ContainsFunc(changes, func(change policy.Change) bool { return change.RevokesTool(l.tool) })
 

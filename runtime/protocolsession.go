@@ -5,7 +5,6 @@ package runtime
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,7 +49,7 @@ func (r *request) Initialize(ctx context.Context, client policy.Profile, handsha
 		}
 	}
 	begun, err := sessions.update(ctx, r.sender.protocolKey, policy.NoState, func(current *policy.State) (*policy.State, []notify.Event, error) {
-		next := current.Begun(rand.Text())
+		next := r.view.begin(current)
 		next.Session.Client = client
 		return next, nil, nil
 	})

@@ -21,6 +21,7 @@ type request struct {
 	server  *Server
 	sender  sender
 	message *wire.Request
+	began   time.Time
 	// toolCall is what a tools/call means, out of call_tool and without its handle.
 	toolCall disclosure.Call
 	prepaid  *prepayment
@@ -37,7 +38,10 @@ type request struct {
 }
 
 func (s *Server) newRequest(from sender, message *wire.Request) *request {
-	return &request{server: s, sender: from, message: message, view: view{server: s, caller: from.caller, catalog: s.catalog.Load()}}
+	return &request{
+		server: s, sender: from, message: message, began: time.Now(),
+		view: view{server: s, caller: from.caller, catalog: s.catalog.Load()},
+	}
 }
 
 // answer is the prelude of every request, on either transport: it settles which
@@ -100,10 +104,10 @@ func (r *request) read(ctx context.Context) *wire.Failure {
 	err := r.load(ctx, r.server.config.ttl)
 	switch {
 	case errors.Is(err, ErrNoSuchSession):
-		r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: string(reasons.UnknownSession)})
+		r.auditRefusal(ctx, AuditEvent{Reason: string(reasons.UnknownSession)})
 		return wire.UnknownSession
 	case err != nil:
-		r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Reason: string(reasons.StoreFailed)})
+		r.auditRefusal(ctx, AuditEvent{Reason: string(reasons.StoreFailed)})
 		return r.server.sessions.failure(err)
 	}
 	return nil
@@ -146,8 +150,19 @@ func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *
 	} else if kind == policy.KindResource {
 		audited = wiring.ResourcePrefix // a URI holds arguments
 	}
-	r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Tool: audited, Reason: string(reason)})
+	event := AuditEvent{Tool: audited, Reason: string(reason)}
+	if reason == reasons.Assertion {
+		unmet := r.view.facts.State.Unmet(t)
+		event.Names = []string{string(unmet)}
+		r.server.log.Error("call refused: it would break an assertion, and nothing else stood in its way", "tool", t.Name, "after", unmet)
+	}
+	r.auditRefusal(ctx, event)
 	reasons.Tell(ctx, string(audited), reason)
+}
+
+func (r *request) auditRefusal(ctx context.Context, e AuditEvent) {
+	e.Kind, e.Duration = AuditRefusal, time.Since(r.began)
+	r.view.audit(ctx, e)
 }
 
 // refuseUnlessVisible applies the rule to a request that runs no handler.

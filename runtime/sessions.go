@@ -136,16 +136,6 @@ func (s *sessions) read(ctx context.Context, q query) (found snapshot, _ error) 
 	return found, err
 }
 
-// begin creates the session unless it exists.
-func (s *sessions) begin(ctx context.Context, key Key, known *policy.State) (*policy.State, error) {
-	return s.update(ctx, key, known, func(current *policy.State) (*policy.State, []notify.Event, error) {
-		if current.Exists() {
-			return current, nil, nil
-		}
-		return current.Begun(rand.Text()), nil, nil
-	})
-}
-
 // end deletes a session, and tells the streams of every client but the one with
 // the label told. It reports whether there was a session.
 func (s *sessions) end(ctx context.Context, key Key, told string) (bool, error) {

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 
@@ -40,6 +41,9 @@ func (v view) at(ctx context.Context, state *policy.State) view {
 	}
 	return v
 }
+
+// begin returns the state with a new session in it.
+func (v *view) begin(state *policy.State) *policy.State { return v.catalog.Begin(state, rand.Text()) }
 
 // newAnswers runs when= methods as they are needed. Whatever goes wrong in one hides its tools.
 func (v view) newAnswers(ctx context.Context) *condition.Answers {

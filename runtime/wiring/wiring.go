@@ -16,6 +16,9 @@ import (
 // that would ignore part of it.
 const Version1 = true
 
+// Version2 is named by a file that sets [Tool.After].
+const Version2 = true
+
 // ToolName names a tool or, with one of the prefixes, a group, a prompt or a resource.
 type ToolName string
 
@@ -72,6 +75,8 @@ type Tool struct {
 	// Scopes are all needed.
 	Scopes []string
 	When   Condition
+	// After are the tools and groups that must have succeeded in the session first.
+	After []ToolName
 
 	// Workflow is the one that From, To and OnError belong to.
 	Workflow Workflow

@@ -68,6 +68,9 @@ func helps(s *policy.State, step, goal *policy.Tool) bool {
 		return step.Gate
 	case !s.SwitchedOn(goal):
 		return slices.ContainsFunc(step.Enables, func(name policy.Name) bool { return name == goal.Name || slices.Contains(goal.Groups, name) })
+	case !s.InStateFor(goal):
+		return slices.ContainsFunc(step.To, func(to wiring.State) bool { return slices.Contains(goal.From, to) })
 	}
-	return !s.InStateFor(goal) && slices.ContainsFunc(step.To, func(to wiring.State) bool { return slices.Contains(goal.From, to) })
+	unmet := s.Unmet(goal)
+	return step.Name == unmet || slices.Contains(step.Groups, unmet)
 }

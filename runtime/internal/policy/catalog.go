@@ -57,6 +57,8 @@ type Catalog struct {
 	conditional []*Tool
 	workflows   map[string]wiring.Workflow
 	gates       []*Tool
+	// asserted holds, for each name in an assertion, the tools that must come after it.
+	asserted map[Name][]Name
 	// starting, if the server is narrowed, holds what may start switched on.
 	starting Set[Name]
 	// present are the lists that the server has.
@@ -81,10 +83,13 @@ func NewCatalog(options Options, sources []Source) (*Catalog, error) {
 	c.index()
 	errs = append(errs, c.narrow(), c.addBuiltins())
 	for _, t := range c.all {
-		err := errors.Join(c.linkSwitches(t), c.linkWorkflow(t), c.linkURI(t))
+		err := errors.Join(c.linkSwitches(t), c.linkWorkflow(t), c.linkURI(t), c.linkAssertions(t))
 		if err != nil {
 			errs = append(errs, fmt.Errorf("tool %q: %w", t.Name, err))
 		}
+	}
+	for _, t := range c.all {
+		c.linkNote(t)
 	}
 	errs = append(errs, c.linkGates())
 	return c, errors.Join(errs...)
@@ -102,6 +107,7 @@ func (c *Catalog) Renewed(sources []Source) (*Catalog, error) {
 	for _, t := range next.all {
 		if t.transient {
 			t.gated = len(c.gates) > 0
+			c.linkNote(t)
 			t.Hidden = t.Hidden || c.options.Narrowed && !c.starting.Covers(t)
 		}
 	}
@@ -229,6 +235,6 @@ func (c *Catalog) Find(kind Kind, listedName string) *Tool {
 // NeedsSessions reports whether any tool depends on a session or may change one.
 func (c *Catalog) NeedsSessions() bool {
 	return slices.ContainsFunc(c.all, func(t *Tool) bool {
-		return t.Hidden || t.Exclusive || len(t.OnSuccess) > 0 || len(t.From) > 0 || t.Handler.UsesSession
+		return t.Hidden || t.Exclusive || len(t.OnSuccess) > 0 || len(t.From) > 0 || len(t.After) > 0 || t.Handler.UsesSession
 	})
 }

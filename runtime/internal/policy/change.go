@@ -12,7 +12,7 @@ import (
 type Change struct {
 	Kind  ChangeKind
 	Tools []Name
-	// Names are the roles, or the one session value or state, that the change is about.
+	// Names are the roles, the asserted names, or the one session value or state, that the change is about.
 	Names []string
 	// Value is the session value; nil deletes it.
 	Value json.RawMessage
@@ -31,6 +31,7 @@ const (
 	SetValue         ChangeKind = "value"
 	Transition       ChangeKind = "transition"
 	OpenGate         ChangeKind = "open gate"
+	NoteSuccess      ChangeKind = "note success"
 	Restore          ChangeKind = "restore"
 	RestoreForCaller ChangeKind = "restore for all sessions"
 )
@@ -77,7 +78,7 @@ func Removals(changes []Change) []Change {
 
 // namesAllItAffects reports whether the change can bear only on its own Tools.
 func (c Change) namesAllItAffects() bool {
-	return (c.Kind == SetValue || c.Kind == Enable || c.Kind == Disable) && len(c.transient) == 0
+	return (c.Kind == SetValue || c.Kind == Enable || c.Kind == Disable || c.Kind == NoteSuccess) && len(c.transient) == 0
 }
 
 func (c Change) apply(s *State) {
@@ -100,6 +101,8 @@ func (c Change) apply(s *State) {
 		put(&session.States, workflowOf(to), to)
 	case OpenGate:
 		session.GateOpen = true
+	case NoteSuccess:
+		session.noteSuccess(c.Names)
 	case Reset:
 		session.reset()
 	case Revoke:
@@ -135,7 +138,7 @@ func (r *SessionRecord) setValue(name string, value json.RawMessage) {
 func (r *SessionRecord) reset() {
 	*r = SessionRecord{
 		header: r.header, ID: r.ID, Revision: r.Revision, ResetAt: r.Revision,
-		Revoked: r.Revoked, Locked: r.Locked, Kept: r.Kept, Client: r.Client,
+		Revoked: r.Revoked, Locked: r.Locked, Kept: r.Kept, Client: r.Client, Succeeded: r.Succeeded,
 	}
 }
 
@@ -181,6 +184,7 @@ func (s *State) Advance(changes []Change, affected []*Tool) *State {
 		return next
 	}
 	if next.Session.ResetAt == next.Session.Revision {
+		next.forgetSuccesses(changes, affected)
 		return next // the reset alone makes every running call late
 	}
 	for _, t := range affected {

@@ -15,9 +15,9 @@ type Commit struct {
 	RevokedItself bool
 	// Dropped, if set, is why an earlier write found that the call can grant nothing.
 	Dropped string
-	// NewID is set if the session's name outlives it. Should the session have
-	// ended, the removals then go to a new one with an id from NewID.
-	NewID func() string
+	// Begin is set if the session's name outlives it. Should the session have
+	// ended, the removals then go to a new one that Begin makes.
+	Begin func(*State) *State
 }
 
 // Applied is what a [Commit] makes of a state.
@@ -59,8 +59,8 @@ func (c *Commit) overtaken(current *State) string {
 }
 
 func (c *Commit) advance(current *State, changes []Change) *State {
-	if !current.Exists() && c.NewID != nil && len(changes) > 0 {
-		current = current.Begun(c.NewID())
+	if !current.Exists() && c.Begin != nil && len(changes) > 0 {
+		current = c.Begin(current)
 	}
 	return current.Advance(changes, c.Affected)
 }

@@ -28,7 +28,9 @@ var ErrUnreadable = errors.New("the stored record is corrupt or was written by a
 // features has, for each feature that a session record may need, the test of
 // whether it does. A member that restricts what a session may do needs a feature,
 // since a release that ignored the member would lift the restriction.
-var features = map[string]func(*SessionRecord) bool{}
+var features = map[string]func(*SessionRecord) bool{
+	"assertions": func(r *SessionRecord) bool { return len(r.Succeeded) > 0 },
+}
 
 // Encoded are the records of a key as they are stored. One that does not exist is nil.
 type Encoded struct{ Session, Caller []byte }

@@ -48,8 +48,10 @@ func (f Facts) Barrier(t *Tool) reasons.Reason {
 		return reasons.RoleMissing
 	case !f.hasScopes(t):
 		return reasons.ScopeMissing
-	case t.Condition != nil && !f.Answers.Holds(t.Condition): // last, since it alone costs anything
+	case t.Condition != nil && !f.Answers.Holds(t.Condition): // late, since it alone costs anything
 		return reasons.ConditionNotMet
+	case f.State.Unmet(t) != "": // last, so that it means that nothing else would have stopped the call
+		return reasons.Assertion
 	}
 	return ""
 }

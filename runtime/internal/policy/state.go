@@ -46,6 +46,8 @@ type SessionRecord struct {
 	// States holds the workflows that have moved, by name.
 	States   map[string]wiring.State `json:"states,omitempty"`
 	GateOpen bool                    `json:"gateOpen,omitempty"`
+	// Succeeded is what assertions are held to. The map is shared, so it is replaced, never changed.
+	Succeeded map[Name]bool `json:"succeeded,omitempty"`
 
 	Revoked Set[Name] `json:"revoked,omitempty"`
 	// Locked revokes every tool that is not in Kept.
@@ -85,11 +87,6 @@ func (s *State) Clone() *State {
 	c.Session.Values = maps.Clone(s.Session.Values)
 	c.Session.States = maps.Clone(s.Session.States)
 	return c
-}
-
-// Begun returns the state with a new session in it.
-func (s *State) Begun(id string) *State {
-	return &State{Session: SessionRecord{ID: id}, Caller: s.Caller, Stored: s.Stored}
 }
 
 // MaxValueBytes bounds the names and encoded values of one session together.

@@ -12,6 +12,7 @@ const (
 	Failed        Reason = "failed"
 	Panicked      Reason = "panicked"
 	TimedOut      Reason = "timed out"
+	Cancelled     Reason = "cancelled"
 	Asked         Reason = "asked for input"
 	Declined      Reason = "declined"
 	CannotAsk     Reason = "cannot ask"
@@ -31,6 +32,7 @@ const (
 	RoleMissing     Reason = "role missing"
 	ScopeMissing    Reason = "scope missing"
 	ConditionNotMet Reason = "condition not met"
+	Assertion       Reason = "assertion"
 )
 
 // The other causes of a refusal.
