@@ -67,7 +67,7 @@ func TestSuccessIsNotedOnceAndForEveryReplica(t *testing.T) {
 }
 
 func TestResetForgetsSuccesses(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		c := r.serve(r.Controller(assertedTools...)).connect()
 		c.Call("login", nil)
 		c.Call("by_mail", nil)

@@ -40,6 +40,7 @@ const (
 	// AuditRefusal is a request that was turned away before any handler ran.
 	AuditRefusal AuditKind = "refusal"
 	// AuditGrant, AuditRemoval and AuditRevocation are changes that were stored.
+	// If the store failed to say that it has one, the Reason ends in ": unconfirmed".
 	AuditGrant      AuditKind = "grant"
 	AuditRemoval    AuditKind = "removal"
 	AuditRevocation AuditKind = "revocation"
@@ -90,9 +91,12 @@ func (s *Server) audit(ctx context.Context, e AuditEvent) {
 	}
 }
 
-// changeEvent returns the event of a stored change. tool is empty for an operator's.
-func changeEvent(tool ToolName, change policy.Change) AuditEvent {
+// changeEvent returns the event of a change. tool is empty for an operator's.
+func changeEvent(tool ToolName, change policy.Change, confirmed bool) AuditEvent {
 	e := AuditEvent{Kind: AuditRemoval, Tool: tool, Reason: string(change.Kind), Names: slices.Clone(change.Names)}
+	if !confirmed {
+		e.Reason += ": unconfirmed"
+	}
 	if change.Grants() {
 		e.Kind = AuditGrant
 	} else if change.Revokes() {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
@@ -17,6 +18,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -36,6 +38,8 @@ type call struct {
 	ledger   ledger
 	round    dialogue.Round
 	reporter wire.Reporter
+	// ran says that the handler has been called. Middleware may keep it from that.
+	ran atomic.Bool
 	// overdue is closed when a handler that was given up on returns after all.
 	overdue chan struct{}
 }
@@ -94,11 +98,13 @@ func (c *call) perform(ctx context.Context) *outcome {
 	if err != nil {
 		return c.decline(ctx, reasons.InvalidArguments, err.Error())
 	}
-	ctx, release, refusal := c.claim(ctx)
+	ctx, refusal := c.claim(ctx)
 	if refusal != nil {
 		return refusal
 	}
-	defer c.afterHandler(release)
+	if held := c.ledger.claim; held != nil {
+		defer c.afterHandler(held.Release)
+	}
 	if refusal := c.recheck(ctx); refusal != nil {
 		return refusal
 	}
@@ -110,6 +116,11 @@ func (c *call) perform(ctx context.Context) *outcome {
 	start := time.Now()
 	output, err := c.invoke(ctx, input)
 	o := c.commit(ctx, c.outcomeOf(output, err))
+	if !c.mayHaveRun() {
+		c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, reasons.Middleware)
+		return o
+	}
+	c.request.prepaid = nil // so that it is not given back
 	c.request.view.audit(ctx, AuditEvent{Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: time.Since(start)})
 	if o.Asks() {
 		return c.sealQuestions(ctx, o)
@@ -207,23 +218,24 @@ func (c *call) applyRule(ctx context.Context) *outcome {
 
 // claim takes the session's claim for an exclusive tool, and reads the session again.
 // The context that it returns ends if the claim is lost.
-func (c *call) claim(ctx context.Context) (_ context.Context, release func(), refusal *outcome) {
+func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 	r := c.request
 	if !c.tool.Exclusive || !r.view.session.shared() {
-		return ctx, func() {}, nil
+		return ctx, nil
 	}
-	claimed, release, err := r.server.sessions.claim(ctx, r.view.session.key)
+	claimed, held, err := r.server.sessions.claim(ctx, r.view.session.key)
 	if errors.Is(err, claim.ErrBusy) {
-		return nil, nil, c.decline(ctx, reasons.SessionBusy, "The session is busy with another call, so this one was not run. Try again when that has finished.")
+		return nil, c.decline(ctx, reasons.SessionBusy, "The session is busy with another call, so this one was not run. Try again when that has finished.")
 	}
 	if err != nil {
-		return nil, nil, c.storeFailed(ctx, err)
+		return nil, c.storeFailed(ctx, err)
 	}
 	if failure := r.read(claimed); failure != nil {
-		release()
-		return nil, nil, &outcome{Outcome: wire.Outcome{Failure: failure}}
+		held.Release()
+		return nil, &outcome{Outcome: wire.Outcome{Failure: failure}}
 	}
-	return claimed, release, nil
+	c.ledger.claim = held
+	return claimed, nil
 }
 
 // recheck applies the rule to the session that the handler will run in.
@@ -248,7 +260,7 @@ func (c *call) beginSession(ctx context.Context) error {
 	if !session.outlivesSession() || !session.shared() || r.view.facts.State.Exists() {
 		return nil
 	}
-	begun, err := r.server.sessions.update(ctx, session.key, r.view.facts.State, func(current *policy.State) (*policy.State, []notify.Event, error) {
+	begun, err := r.server.sessions.update(ctx, session.key, r.view.facts.State, terms.Terms{}, func(current *policy.State) (*policy.State, []notify.Event, error) {
 		if current.Exists() {
 			return current, nil, nil
 		}
@@ -261,7 +273,7 @@ func (c *call) beginSession(ctx context.Context) error {
 }
 
 // pay uses up what the call costs: one call of its rate or, in a later round, the
-// state of the round before. Nothing can refuse the call after this.
+// state of the round before. Only middleware can refuse the call after this.
 func (c *call) pay(ctx context.Context) *outcome {
 	if c.in.RequestState != "" {
 		return c.spendState(ctx)
@@ -295,7 +307,7 @@ func (c *call) openLedger() {
 // commit ends the handler's run. It stores the changes that the outcome allows,
 // and adds to the outcome whatever could not be done.
 func (c *call) commit(ctx context.Context, o *outcome) *outcome {
-	r, log := c.request, c.request.server.log
+	r := c.request
 	c.round.Close()
 	c.reporter.Close()
 	made, fault := c.ledger.pending.Close()
@@ -304,7 +316,7 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	}
 	var changes []policy.Change
 	switch {
-	case o.Asks():
+	case o.Asks(), !c.mayHaveRun():
 		changes = policy.Removals(made)
 	case o.succeeded && fault == nil:
 		changes = slices.Concat(c.tool.OnSuccess, made)
@@ -322,15 +334,7 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	}
 	done, err := c.ledger.commit(ctx, changes, c.news, lastRound)
 	c.takeReceipt(done, *cmp.Or(c.origin, &c.ledger.baseline))
-	switch {
-	case err != nil:
-		log.Error("session not updated after a call", "tool", c.tool.Name, "error", err)
-		return o.withNotice(reasons.NotUpdated, c.tool.String()+" ran, but the session was not updated: the session store failed.")
-	case done.dropped != "" && slices.ContainsFunc(changes, policy.Change.Grants):
-		log.Warn("grants dropped", "tool", c.tool.Name, "reason", done.dropped)
-		return o.withNotice(reasons.GrantsDropped, fmt.Sprintf("%s ran, but its grants were dropped: %s.", c.tool, done.dropped))
-	}
-	return o
+	return c.withShortfall(o, changes, done, err)
 }
 
 // takeReceipt notes what a commit did, for the reply and the notifications.

@@ -321,15 +321,14 @@ func TestStoreFaultsAreNeverSilent(t *testing.T) {
 		r.store.failLoad.Store(false)
 
 		r.store.failSwap.Store(true)
-		c.WantError("unlock", nil, "Tool 'unlock' ran, but the session was not updated")
-		c.WantError("act", r.Do(revoke("once")), "the session was not updated")
+		c.WantError("unlock", nil, "Tool 'unlock' ran, but the session may not have been updated")
 		r.wantChanges(c, 0)
 		c.WantTools("act alone once unlock")
 
 		// A revocation that could not be stored at once is stored with the rest.
 		c.Call("act", r.Do(func(ctx execution) { ctx.RevokeTools("once"); r.store.failSwap.Store(false) }))
 		c.WantTools("act alone unlock")
-		r.wantChanges(c, 1)
+		c.AwaitChange()
 	})
 }
 

@@ -69,6 +69,7 @@ func (c *call) executionContext(ctx context.Context) *ExecutionContext {
 
 // runHandler is the one place where a handler runs.
 func (c *call) runHandler(ctx context.Context, input any) (output any, err error) {
+	c.ran.Store(true)
 	execution, handler := c.executionContext(ctx), &c.tool.Handler
 	err = c.guard(func() (err error) {
 		if handler.Raw == nil {
@@ -82,6 +83,9 @@ func (c *call) runHandler(ctx context.Context, input any) (output any, err error
 	})
 	return output, err
 }
+
+// mayHaveRun reports whether the handler has run or, in a call that was given up on, still could.
+func (c *call) mayHaveRun() bool { return c.ran.Load() || c.overdue != nil }
 
 // afterHandler calls f now or, if the handler is overdue, when it has returned.
 func (c *call) afterHandler(f func()) {

@@ -35,7 +35,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 // mount at any path. See [Server.Shutdown].
 func (s *Server) Handler() http.Handler { return http.HandlerFunc(s.endpoint().ServeHTTP) }
 
-// ReadyHandler answers 200 while the store can be reached and the server is not
+// ReadyHandler answers 200 while the store takes writes and the server is not
 // shutting down, and 503 otherwise. [Server.Serve] mounts it at /readyz.
 func (s *Server) ReadyHandler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -44,7 +44,11 @@ func (s *Server) ReadyHandler() http.Handler {
 			http.Error(w, wire.ShuttingDown.Message, http.StatusServiceUnavailable)
 			return
 		}
-		if err := s.sessions.ping(r.Context()); err != nil {
+		err := s.sessions.ping(r.Context())
+		if err == nil && s.config.sharesStore {
+			err = s.watch(r.Context())
+		}
+		if err != nil {
 			http.Error(w, s.sessions.failure(err).Message, http.StatusServiceUnavailable)
 		}
 	})

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
@@ -26,6 +27,8 @@ type ledger struct {
 	tool *policy.Tool
 	// baseline is view.facts, with the when= answers that the client's lists rest on.
 	baseline policy.Facts
+	// claim is nil unless the call is exclusive.
+	claim *claim.Held
 	// readOnly marks the run of a when= or complete= method.
 	readOnly bool
 	pending  policy.Pending
@@ -72,7 +75,7 @@ func (l *ledger) record(ctx context.Context, change policy.Change, err error) {
 	default:
 		// A removal counts even from a handler that outlasted its timeout.
 		if err := l.storeNow(ctx, change); err != nil {
-			log.Error("late removal not stored", "tool", l.tool.Name, "error", err)
+			log.Error("late removal not stored yet", "tool", l.tool.Name, "error", err)
 		}
 	}
 }
@@ -85,23 +88,20 @@ func (l *ledger) fault(err error) {
 
 // storeNow stores a removal that cannot wait for the commit, or comes after it.
 func (l *ledger) storeNow(ctx context.Context, change policy.Change) error {
-	changes := []policy.Change{change}
-	w, err := l.write(ctx, changes, news{}, false)
-	if err != nil {
-		return err
-	}
+	w := l.newWrite([]policy.Change{change}, news{}, false)
+	// This removal is made now, so nothing that has happened since the call began stands in for it.
+	err := l.perform(ctx, w, math.MaxUint64)
 	catalog := l.view.catalog
 	before := l.baseline.At(w.before)
-	if l.owe(catalog.Differ(0, catalog.Affected(changes), before, l.baseline.At(w.after))) {
-		return nil
+	if !l.leaveUntold(catalog.Differ(0, w.commit.Affected, before, l.baseline.At(w.applied.Next))) {
+		after := l.view.at(ctx, w.applied.Next)
+		after.publish(ctx, catalog.Differ(0, catalog.All(), before, after.facts), "")
 	}
-	after := l.view.at(ctx, w.after)
-	after.publish(ctx, catalog.Differ(0, catalog.All(), before, after.facts), "")
-	return nil
+	return err
 }
 
-// owe leaves changed lists for the commit to tell of. It reports false if it is too late for that.
-func (l *ledger) owe(changed policy.Lists) bool {
+// leaveUntold leaves changed lists for the commit to tell of. It reports false if it is too late for that.
+func (l *ledger) leaveUntold(changed policy.Lists) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.untold |= changed
@@ -117,8 +117,10 @@ type receipt struct {
 	wrote bool
 	// compared says that after has been compared with the baseline.
 	compared bool
-	// dropped says why the grants were left out, or is "".
-	dropped string
+	// applied is what the commit stored, and what it left out.
+	applied policy.Applied
+	// unguarded says that grants were stored, but the claim had lapsed before that was confirmed.
+	unguarded bool
 }
 
 // commit stores the call's last changes in one atomic update. earlier is the
@@ -136,14 +138,14 @@ func (l *ledger) commit(ctx context.Context, changes []policy.Change, earlier ne
 	after := before
 	var err error
 	if len(changes) > 0 {
-		var w written
-		w, err = l.write(ctx, changes, earlier, publish)
-		if err == nil {
-			before, after = w.before, w.after
-			done.news, done.dropped, done.wrote = w.news, w.dropped, true
-		}
+		w := l.newWrite(changes, earlier, publish)
+		err = l.perform(ctx, w, l.view.facts.State.Session.Revision)
+		before, after = w.before, w.applied.Next
+		done.news, done.applied = w.news, w.applied
+		done.wrote = done.wrote || err == nil
+		done.unguarded = l.claim.Lost() && slices.ContainsFunc(w.applied.Changes, policy.Change.Grants)
 	}
-	if !done.wrote && !l.mayMoveConditions() {
+	if !done.wrote && after == before && !l.mayMoveConditions() {
 		return done, err
 	}
 	done.after = l.view.at(ctx, after)
@@ -158,61 +160,47 @@ func (l *ledger) mayMoveConditions() bool {
 	return len(l.view.catalog.Conditional()) > 0 && !l.tool.OnlyReads()
 }
 
-// written is what one write did.
-type written struct {
-	before, after *policy.State
-	news          news
-	dropped       string
-}
-
-// write applies changes to whatever the store holds now, and audits them.
-func (l *ledger) write(ctx context.Context, changes []policy.Change, earlier news, publish bool) (written, error) {
-	catalog := l.view.catalog
-	commit, known, revokesItself := l.prepare(changes)
-	// when= methods are the user's code, and are asked after the write instead.
-	compared := catalog.Unconditional(commit.Affected)
-
-	var w written
-	var applied policy.Applied
-	_, err := l.view.server.sessions.update(ctx, l.view.session.key, known, func(current *policy.State) (*policy.State, []notify.Event, error) {
-		commit.RevokedItself = l.otherWriteRevokesTool(revokesItself)
-		applied = commit.Apply(current)
-		w = written{before: current, after: applied.Next, news: earlier, dropped: applied.Dropped}
-		w.news.changed = catalog.Differ(earlier.changed, compared, l.view.facts.At(current), l.view.facts.At(applied.Next))
-		events := l.callerEvents(current, applied.Next)
-		if publish {
-			w.news.published = w.news.changed
-			events = append(events, l.view.changeEvents(w.news.changed, earlier.told, applied.Next)...)
-		}
-		return applied.Next, events, nil
-	})
-	l.note(w, revokesItself, err)
-	if err != nil {
-		return written{}, err
-	}
-	for _, change := range applied.Changes {
-		if change.Kind != policy.NoteSuccess { // the call's own event says that
-			l.view.audit(ctx, changeEvent(l.tool.Name, change))
-		}
-	}
-	return w, nil
-}
-
-// prepare returns a write's commit, and the state that the store is likeliest to hold.
-func (l *ledger) prepare(changes []policy.Change) (commit policy.Commit, known *policy.State, revokesItself bool) {
-	commit = policy.Commit{Changes: changes, Affected: l.view.catalog.Affected(changes), Tool: l.tool, Began: l.view.facts.State}
+func (l *ledger) newWrite(changes []policy.Change, earlier news, publish bool) *write {
+	began := l.view.facts.State
+	w := &write{ledger: l, earlier: earlier, publish: publish}
+	w.commit = policy.Commit{Changes: changes, Affected: l.view.catalog.Affected(changes), Tool: l.tool, Began: began}
 	if l.view.session.outlivesSession() {
-		commit.Begin = l.view.begin
+		w.commit.Begin = l.view.begin
 	}
-	revokesItself = slices.ContainsFunc(changes, func(change policy.Change) bool { return change.RevokesTool(l.tool) })
+	w.revokesItself = slices.ContainsFunc(changes, func(change policy.Change) bool { return change.RevokesTool(l.tool) })
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	commit.Dropped = l.dropped
-	if revokesItself {
+	w.known = cmp.Or(l.latest, began)
+	w.commit.Dropped = l.dropped
+	if l.view.unsettled {
+		w.commit.Dropped = unsettled
+	}
+	if w.revokesItself {
 		l.selfRevocations++ // ahead of the write, which another of the call's own may see
 	}
-	return commit, cmp.Or(l.latest, commit.Began), revokesItself
+	return w
+}
+
+// perform runs a write and audits it. If it fails, its removals become a debt as of a revision.
+func (l *ledger) perform(ctx context.Context, w *write, revision uint64) error {
+	err := w.run(ctx)
+	audited := w.applied.Changes
+	if err == nil {
+		l.note(w)
+	} else {
+		w.fallBack(ctx, policy.Debt{SessionID: w.commit.Began.Session.ID, Revision: revision})
+		audited = w.commit.Changes
+	}
+	if certainlyUnwritten(err) {
+		audited = w.applied.Changes
+	}
+	for _, change := range audited {
+		if change.Kind != policy.NoteSuccess { // the call's own event says that
+			l.view.audit(ctx, changeEvent(l.tool.Name, change, err == nil))
+		}
+	}
+	return err
 }
 
 // otherWriteRevokesTool reports whether the call has revoked its own tool, or is
@@ -227,22 +215,9 @@ func (l *ledger) otherWriteRevokesTool(thisOneDoes bool) bool {
 }
 
 // note keeps what a write found out for the call's later ones.
-func (l *ledger) note(w written, revokesItself bool, err error) {
+func (l *ledger) note(w *write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err == nil {
-		l.latest = w.after
-		l.dropped = cmp.Or(l.dropped, w.dropped)
-	} else if revokesItself {
-		l.selfRevocations--
-	}
-}
-
-// callerEvents tells the caller's other sessions of a revocation for all of them.
-func (l *ledger) callerEvents(current, next *policy.State) []notify.Event {
-	if len(next.Caller.Revoked) <= len(current.Caller.Revoked) {
-		return nil
-	}
-	flipped := l.view.catalog.Flipped(current, next, (*policy.State).RevokedForCaller)
-	return []notify.Event{{Key: notify.Key(l.view.caller.key()), Flipped: flipped, Except: notify.Key(l.view.session.key)}}
+	l.latest = w.applied.Next
+	l.dropped = cmp.Or(l.dropped, w.applied.Dropped)
 }

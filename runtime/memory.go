@@ -7,23 +7,30 @@ import (
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/memory"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
 const (
 	defaultMaxSessions = 200_000
 	// ratesPerSession sizes the store's room for rate counters.
 	ratesPerSession = 4
+	// A store holds bytesPerSession of records for each session that it may have, or minBytes if that is more.
+	bytesPerSession = 1 << 10
+	minBytes        = 256 << 20
 )
 
-// NewMemoryStore returns a [Store] for one process that holds at most
-// maxSessions sessions. When full it drops the least recently used session that
-// no call has changed; if there is none, it refuses new sessions.
+// NewMemoryStore returns a [Store] for one process that holds at most maxSessions
+// sessions, in at most 256 MiB or 1 KiB for each, whichever is more.
+//
+// When full it drops the least recently used session that no call has changed; if
+// there is none, it refuses new sessions. Guests cannot crowd out verified callers:
+// a guest's session never takes the place of a caller's, and gives way to one.
 //
 // A server with no [WithStore] option has one that holds 200,000.
 func NewMemoryStore(maxSessions int) Store {
 	return &memoryStore{
 		maxSessions: maxSessions,
-		sessions:    memory.NewSessions[Key](maxSessions),
+		sessions:    memory.NewSessions[Key](maxSessions, max(minBytes, bytesPerSession*maxSessions)),
 		callers:     map[string][]byte{},
 		claims:      map[Key]memoryClaim{},
 		watchers:    map[*func([]byte)]struct{}{},
@@ -37,8 +44,9 @@ type memoryStore struct {
 	sessions *memory.Sessions[Key]
 	callers  map[string][]byte
 	claims   map[Key]memoryClaim
-	rates    memory.Rates[rateKey]
 	watchers map[*func([]byte)]struct{}
+	// Guests have a table of their own to fill.
+	callerRates, guestRates memory.Rates[rateKey]
 }
 
 type rateKey struct {
@@ -63,29 +71,42 @@ func (m *memoryStore) Load(_ context.Context, r Read) (loaded Loaded, _ error) {
 		return loaded, nil
 	}
 	key := rateKey{r.Spend.Key, r.Spend.Name}
-	if !m.rates.HasRoomFor(key, ratesPerSession*m.maxSessions, now) {
+	rates := m.ratesOf(r.Spend.Key)
+	if !rates.HasRoomFor(key, ratesPerSession*m.maxSessions, now) {
 		return Loaded{}, ErrStoreFull
 	}
-	loaded.RetryAfter = m.rates.Spend(key, r.Spend.ID, memory.Limit{Calls: r.Spend.Limit, Window: r.Spend.Window}, now)
+	loaded.RetryAfter = rates.Spend(key, r.Spend.ID, memory.Limit{Calls: r.Spend.Limit, Window: r.Spend.Window}, now)
 	return loaded, nil
+}
+
+func (m *memoryStore) ratesOf(key Key) *memory.Rates[rateKey] {
+	if key.Caller == "" {
+		return &m.guestRates
+	}
+	return &m.callerRates
 }
 
 func (m *memoryStore) Refund(_ context.Context, s Spend) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.rates.Refund(rateKey{s.Key, s.Name}, s.ID)
+	m.ratesOf(s.Key).Refund(rateKey{s.Key, s.Name}, s.ID)
 	return nil
 }
 
-func (m *memoryStore) Swap(_ context.Context, u Update) (Records, bool, error) {
+func (m *memoryStore) Swap(ctx context.Context, u Update) (Records, bool, error) {
+	offered := terms.Accept(ctx, true)
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if guard := offered.Guard; guard != nil && !bytes.Equal(m.callers[guard.Caller], guard.Record) {
+		return Records{}, false, terms.ErrGuard
+	}
 	now := time.Now()
 	current := Records{Session: m.sessions.Get(u.Key, 0, now), Caller: m.callers[u.Key.Caller]}
 	if !bytes.Equal(current.Session, u.Old.Session) || !bytes.Equal(current.Caller, u.Old.Caller) {
 		return current, false, nil
 	}
-	if !m.sessions.Put(u.Key, u.New.Session, u.Disposable, u.TTL, now) {
+	entry := memory.Entry{Record: u.New.Session, TTL: u.TTL, Guest: u.Key.Caller == "", Disposable: u.Disposable, Restricts: offered.Restricts}
+	if !m.sessions.Put(u.Key, entry, now) {
 		return Records{}, false, ErrStoreFull
 	}
 	if u.New.Caller == nil {
@@ -112,7 +133,15 @@ func (m *memoryStore) publish(event []byte) {
 	}
 }
 
-func (*memoryStore) Ping(context.Context) error { return nil }
+// Ping fails if the store could not take a verified caller's new session.
+func (m *memoryStore) Ping(context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.sessions.Full(time.Now()) {
+		return ErrStoreFull
+	}
+	return nil
+}
 
 func (m *memoryStore) Claim(_ context.Context, key Key, owner string, ttl time.Duration) (bool, error) {
 	m.mu.Lock()

@@ -18,7 +18,8 @@ import (
 //
 // next runs the handler, at most once, and returns why it failed or
 // [ErrInputRequired]. An error of the middleware's own fails the call. Nothing
-// that it returns makes a call succeed whose handler did not.
+// that it returns makes a call succeed whose handler did not. If it does not call
+// next, the call is refused: onerror= does not apply, and rate= does not count it.
 type Middleware func(ctx context.Context, call Call, next func(context.Context) error) error
 
 // Call describes a call to [Middleware]. Do not change what it points to.

@@ -12,6 +12,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
 // SessionRef names a session to an operator. It comes from an [AuditEvent],
@@ -113,7 +114,7 @@ func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info Sessi
 		if state.SwitchedOn(t) {
 			info.SwitchedOn = append(info.SwitchedOn, t.Name)
 		}
-		if state.Revoked(t) || found.everyone.Covers(t) {
+		if state.Revoked(t) || found.everyone.Caller.Revoked.Covers(t) {
 			info.Revoked = append(info.Revoked, t.Name)
 		}
 	}
@@ -164,7 +165,8 @@ func (s *Server) ResourceUpdated(ctx context.Context, target Target, uri string)
 }
 
 // RevokeTools takes tools from the target until [Server.RestoreTools] gives them
-// back, and tells the clients that could see them.
+// back, and tells the clients that could see them. If the store fails, the error says
+// so; the server then enforces the revocation itself until it can be stored.
 func (s *Server) RevokeTools(ctx context.Context, target Target, names ...ToolName) error {
 	return s.moveRevocation(ctx, target, policy.Revoke, policy.RevokeForCaller, names)
 }
@@ -178,9 +180,9 @@ func (s *Server) RestoreTools(ctx context.Context, target Target, names ...ToolN
 func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, forCaller policy.ChangeKind, names []ToolName) error {
 	catalog := s.catalog.Load()
 	key, errTarget := target.target()
-	kind, revoked := forSession, (*policy.State).RevokedForSession
+	kind := forSession
 	if key.Session == "" {
-		kind, revoked = forCaller, (*policy.State).RevokedForCaller
+		kind = forCaller
 	}
 	change, errNames := catalog.NewChange(kind, names)
 	if len(names) == 0 {
@@ -189,11 +191,38 @@ func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, 
 	if err := errors.Join(errTarget, errNames); err != nil {
 		return err
 	}
-	found, err := s.sessions.read(ctx, query{session: key})
+	err := s.storeRevocation(ctx, key, change)
+	if err != nil && (change.Grants() || errors.Is(err, ErrNoSuchSession) || errors.Is(err, policy.ErrUnreadable)) {
+		return err
+	}
+	stored := err == nil || s.sessions.owe(ctx, key, policy.Debt{}, []policy.Change{change})
+	e := changeEvent("", change, stored)
+	e.Session = key.ref()
+	e.Caller, _ = target.(Identity)
+	s.audit(ctx, e)
+	if !stored {
+		return fmt.Errorf("the revocation is not stored yet; this server enforces it, and stores it when it can: %w", err)
+	}
+	return nil
+}
+
+// storeRevocation stores a revocation or its lifting.
+func (s *Server) storeRevocation(ctx context.Context, key Key, change policy.Change) error {
+	catalog := s.catalog.Load()
+	revoked := (*policy.State).RevokedForSession
+	if key.Session == "" {
+		revoked = (*policy.State).RevokedForCaller
+	}
+	// A revocation that is stored late would undo a lifting that came after it.
+	if err := s.sessions.settle(ctx, key); err != nil {
+		return err
+	}
+	found, err := s.sessions.readStored(ctx, query{session: key})
 	if err != nil {
 		return err
 	}
-	_, err = s.sessions.update(ctx, key, found.session, func(current *policy.State) (*policy.State, []notify.Event, error) {
+	offered := terms.Terms{Restricts: change.Revokes()}
+	_, err = s.sessions.update(ctx, key, found.session, offered, func(current *policy.State) (*policy.State, []notify.Event, error) {
 		if key.Session != "" && !current.Exists() {
 			return nil, nil, ErrNoSuchSession
 		}
@@ -206,12 +235,5 @@ func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, 
 		}
 		return next, []notify.Event{{Key: notify.Key(key), Flipped: catalog.Flipped(current, next, revoked)}}, nil
 	})
-	if err != nil {
-		return err
-	}
-	e := changeEvent("", change)
-	e.Session = key.ref()
-	e.Caller, _ = target.(Identity)
-	s.audit(ctx, e)
-	return nil
+	return err
 }

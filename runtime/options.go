@@ -23,6 +23,7 @@ type config struct {
 	narrowed         bool
 	defaultVisible   []ToolName
 	store            Store
+	sharesStore      bool
 	ttl              time.Duration
 	sessionHeader    string
 	sessionPerCaller bool
@@ -63,7 +64,7 @@ func WithStore(store Store) Option {
 		if store == nil {
 			return errors.New("WithStore: the store is nil")
 		}
-		c.store = store
+		c.store, c.sharesStore = store, true
 		return nil
 	}
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
@@ -92,4 +93,31 @@ func (r *request) failed(t *policy.Tool, err error) *outcome {
 		r.server.log.Error("handler failed", "tool", t.Name, "error", err)
 	}
 	return &outcome{Outcome: wire.ToolError(public.text), reason: public.reason}
+}
+
+// withShortfall adds to an outcome whatever its commit could not do.
+func (c *call) withShortfall(o *outcome, changes []policy.Change, done receipt, err error) *outcome {
+	log, tool := c.request.server.log, c.tool.String()
+	switch {
+	case err != nil:
+		log.Error("session not updated after a call", "tool", c.tool.Name, "error", err)
+		text := tool + " ran, but the session may not have been updated: the session store failed."
+		if certainlyUnwritten(err) {
+			text = tool + " ran, but the session was not updated: the session store failed."
+		}
+		if len(done.applied.Changes) > 0 {
+			text += " What the call takes away is gone all the same."
+		}
+		return o.withNotice(reasons.NotUpdated, text)
+	case done.unguarded:
+		log.Error("changes stored as the claim lapsed", "tool", c.tool.Name)
+		return o.withNotice(reasons.NotUpdated, tool+" ran, but lost the session's claim, so another call may overwrite its changes.")
+	case done.applied.Dropped == "" || !slices.ContainsFunc(changes, policy.Change.Grants):
+		return o
+	}
+	log.Warn("grants dropped", "tool", c.tool.Name, "reason", done.applied.Dropped)
+	if done.applied.Moved() {
+		return o.withNotice(reasons.GrantsDropped, tool+" ran and its workflow has moved on, but its other grants were dropped: "+done.applied.Dropped+".")
+	}
+	return o.withNotice(reasons.GrantsDropped, tool+" ran, but its grants were dropped: "+done.applied.Dropped+".")
 }

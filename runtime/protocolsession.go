@@ -11,6 +11,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func (r *request) Initialize(ctx context.Context, client policy.Profile, handsha
 			return sessions.failure(err)
 		}
 	}
-	begun, err := sessions.update(ctx, r.sender.protocolKey, policy.NoState, func(current *policy.State) (*policy.State, []notify.Event, error) {
+	begun, err := sessions.update(ctx, r.sender.protocolKey, policy.NoState, terms.Terms{}, func(current *policy.State) (*policy.State, []notify.Event, error) {
 		next := r.view.begin(current)
 		next.Session.Client = client
 		return next, nil, nil
@@ -126,7 +127,7 @@ func (r *request) remember(ctx context.Context, edit profileEdit) *wire.Failure 
 		return wire.NoProtocolSession
 	}
 	key := r.sender.protocolKey
-	_, err := r.server.sessions.update(ctx, key, r.protocolState, func(current *policy.State) (*policy.State, []notify.Event, error) {
+	_, err := r.server.sessions.update(ctx, key, r.protocolState, terms.Terms{}, func(current *policy.State) (*policy.State, []notify.Event, error) {
 		if !current.Exists() {
 			return nil, nil, wire.UnknownSession
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 )
 
-// prepayment is a call that is counted against its tool's rate= in the same round
-// trip that reads the session. It is given back unless the handler runs.
+// prepayment is a call that is counted against its tool's rate=, if possible in the
+// round trip that reads the session. It is given back unless the handler runs.
 type prepayment struct {
 	spend Spend
 	// sent says that the store has been asked, and retryAfter is its answer.
@@ -20,7 +20,7 @@ type prepayment struct {
 	retryAfter time.Duration
 }
 
-// prepare has the request's read count a call of t, if t is a tool with a rate.
+// prepare has the request's next read count a call of t, if t is a tool with a rate.
 func (r *request) prepare(t *policy.Tool) {
 	if t != nil && t.Rate.Calls > 0 {
 		r.prepaid = &prepayment{spend: r.spendOn(t)}
@@ -51,14 +51,20 @@ func (r *request) spendOn(t *policy.Tool) Spend {
 // countCall counts a call that is about to run. It returns how long the caller
 // must wait instead, if the limit is reached.
 func (r *request) countCall(ctx context.Context, t *policy.Tool) (time.Duration, error) {
-	if paid := r.prepaid; paid != nil {
-		r.prepaid = nil
-		return paid.retryAfter, nil
+	if r.prepaid == nil {
+		r.prepare(t)
 	}
-	if t.Rate.Calls == 0 {
+	if r.prepaid == nil {
 		return 0, nil
 	}
-	return r.server.sessions.spend(ctx, r.spendOn(t))
+	if spend := r.prepaid.due(); spend != nil {
+		wait, err := r.server.sessions.spend(ctx, *spend)
+		if err != nil {
+			return 0, err
+		}
+		r.prepaid.note(wait)
+	}
+	return r.prepaid.retryAfter, nil
 }
 
 // refund gives back a prepayment that no call used.

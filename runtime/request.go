@@ -100,6 +100,7 @@ func (r *request) dispatch(ctx context.Context) wire.Reply {
 
 // read brings the request's view up to date, and extends its session's life.
 func (r *request) read(ctx context.Context) *wire.Failure {
+	r.server.watchSoon()
 	r.recall = r.server.recall(ctx, r.sender.session)
 	err := r.load(ctx, r.server.config.ttl)
 	switch {
@@ -129,7 +130,8 @@ func (r *request) load(ctx context.Context, ttl time.Duration) error {
 		return err
 	}
 	r.protocolState, r.handshake = found.protocol, found.handshake
-	r.view.facts.Everyone = found.everyone
+	r.view.facts.Everyone, r.view.everyoneRecord = found.everyone.Caller.Revoked, found.everyone.Stored.Caller
+	r.view.unsettled = found.unsettled
 	r.view = r.view.at(ctx, found.session)
 	return nil
 }

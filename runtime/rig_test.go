@@ -152,6 +152,13 @@ func (r *rig) serve(controller runtime.Controller, options ...runtime.Option) *r
 // replica returns a rig whose server will share this one's store.
 func (r *rig) replica() *rig { return &rig{t: r.t, way: r.way, hooked: r.hooked, store: r.store} }
 
+// readiness returns the status of /readyz.
+func (r *rig) readiness() int {
+	probe := r.raw(mt.Modern)
+	probe.URL = "http://localhost/readyz"
+	return probe.Do(http.MethodGet, "").Status
+}
+
 // connect opens a new session.
 func (r *rig) connect(options ...client.ClientOption) *mt.Client {
 	r.t.Helper()
@@ -230,9 +237,13 @@ func (r *rig) wantNote(c *mt.Client, want string) {
 // flakyStore is a real store that counts its operations and fails on request.
 type flakyStore struct {
 	runtime.Store
-	failLoad, failSwap, failClaim atomic.Bool
-	loads, swaps                  atomic.Int64
-	lastUpdate                    atomic.Pointer[runtime.Update]
+	failLoad, failSwap, failClaim, failPublish atomic.Bool
+	// loseAnswer makes a swap take effect and then fail.
+	loseAnswer atomic.Bool
+	// beforeSwap runs once, ahead of the next swap.
+	beforeSwap   atomic.Pointer[func()]
+	loads, swaps atomic.Int64
+	lastUpdate   atomic.Pointer[runtime.Update]
 }
 
 func (s *flakyStore) Load(ctx context.Context, r runtime.Read) (runtime.Loaded, error) {
@@ -244,7 +255,7 @@ func (s *flakyStore) Load(ctx context.Context, r runtime.Read) (runtime.Loaded, 
 
 func (s *flakyStore) Ping(ctx context.Context) error {
 	_, err := s.Load(ctx, runtime.Read{})
-	return err
+	return errors.Join(err, s.Store.Ping(ctx))
 }
 
 func (s *flakyStore) Swap(ctx context.Context, u runtime.Update) (runtime.Records, bool, error) {
@@ -255,7 +266,22 @@ func (s *flakyStore) Swap(ctx context.Context, u runtime.Update) (runtime.Record
 		return runtime.Records{}, false, err
 	}
 	s.lastUpdate.Store(&u)
-	return s.Store.Swap(ctx, u)
+	if pause := s.beforeSwap.Swap(nil); pause != nil {
+		(*pause)()
+		ctx = context.WithoutCancel(ctx) // the write is on its way already
+	}
+	current, swapped, err := s.Store.Swap(ctx, u)
+	if s.loseAnswer.Load() {
+		return runtime.Records{}, false, errBoom
+	}
+	return current, swapped, err
+}
+
+func (s *flakyStore) Publish(ctx context.Context, event []byte) error {
+	if s.failPublish.Load() {
+		return errBoom
+	}
+	return s.Store.Publish(ctx, event)
 }
 
 func (s *flakyStore) Claim(ctx context.Context, key runtime.Key, owner string, ttl time.Duration) (bool, error) {

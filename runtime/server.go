@@ -33,6 +33,8 @@ type Server struct {
 	hub      *notify.Hub
 	// conditions is nil if no tool has a when= method.
 	conditions *condition.Memory
+	// nextWatch is the earliest time for watchSoon to try again.
+	nextWatch atomic.Pointer[time.Time]
 }
 
 // NewServer returns a server that gives name and version to its clients. Its
@@ -60,15 +62,18 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 		needsSessions: !cfg.withoutSessions && !cfg.handles && catalog.NeedsSessions(),
 		tracker:       transport.NewTracker(),
 		protocol:      protocol,
-		sessions:      newSessions(cfg.store, cfg.ttl, cfg.log),
 	}
 	s.catalog.Store(catalog)
-	var observe func(*notify.Event)
+	s.sessions = newSessions(s)
 	if len(catalog.Conditional()) > 0 {
 		s.conditions = new(condition.Memory)
-		observe = s.conditions.Observe
+	}
+	var observe func(*notify.Event)
+	if s.conditions != nil || cfg.sharesStore {
+		observe = s.observe
 	}
 	s.hub = notify.NewHub(cfg.store.Watch, observe)
+	s.watchSoon()
 	s.followTransientTools()
 	return s, nil
 }
@@ -79,7 +84,12 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 //
 // With a mounted [Server.Handler], call it before [net/http.Server.Shutdown],
 // which would wait for the streams.
-func (s *Server) Shutdown(ctx context.Context) error { return s.tracker.Shutdown(ctx, s.hub.Close) }
+func (s *Server) Shutdown(ctx context.Context) error {
+	return s.tracker.Shutdown(ctx, func() {
+		s.sessions.settleAtLast(ctx)
+		s.hub.Close()
+	})
+}
 
 // watch makes sure that this replica gets the store's events.
 func (s *Server) watch(ctx context.Context) error {
@@ -89,4 +99,31 @@ func (s *Server) watch(ctx context.Context) error {
 	ctx, cancel := storeContext(ctx)
 	defer cancel()
 	return s.hub.Watch(ctx)
+}
+
+// watchSoon is watch in the background, for a server that may have replicas. It must
+// hear of their debts even if none of its clients has a stream.
+func (s *Server) watchSoon() {
+	if !s.config.sharesStore || s.hub.Watching() {
+		return
+	}
+	next := s.nextWatch.Load()
+	if next != nil && time.Now().Before(*next) || !s.nextWatch.CompareAndSwap(next, new(time.Now().Add(storeTimeout))) {
+		return
+	}
+	go func() {
+		if err := s.watch(context.Background()); err != nil {
+			s.log.Warn("not yet hearing from other replicas", "error", err)
+		}
+	}()
+}
+
+// observe sees each of the store's events. A nil event says that some may have been lost.
+func (s *Server) observe(e *notify.Event) {
+	if s.conditions != nil {
+		s.conditions.Observe(e)
+	}
+	if e != nil {
+		s.sessions.observe(e)
+	}
 }

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
+	"github.com/nitrogen/nitrogen/runtime/internal/debts"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
@@ -38,10 +41,21 @@ type sessions struct {
 	log   *slog.Logger
 	cache policy.Cache[Key]
 	turns claim.Turns[Key]
+	// checksGuards is what the store last said of [terms.Guard].
+	checksGuards atomic.Bool
+
+	// These are for debts.go. replica starts the id of each debt that arises here.
+	debts   debts.Book
+	replica string
+	catalog *atomic.Pointer[policy.Catalog]
+	stopped context.Context
 }
 
-func newSessions(store Store, ttl time.Duration, log *slog.Logger) *sessions {
-	s := &sessions{store: store, ttl: ttl, log: log}
+func newSessions(server *Server) *sessions {
+	s := &sessions{
+		store: server.config.store, ttl: server.config.ttl, log: server.log,
+		replica: rand.Text(), catalog: &server.catalog, stopped: server.tracker.Stopped(),
+	}
 	s.cache.Pinned = everyoneKey
 	return s
 }
@@ -90,10 +104,11 @@ type query struct {
 
 // snapshot is the answer to a query.
 type snapshot struct {
-	everyone policy.Set[ToolName]
 	// protocol is nil if the query had none.
-	session, protocol *policy.State
-	handshake         []byte
+	everyone, session, protocol *policy.State
+	handshake                   []byte
+	// unsettled says that session holds removals which the store does not.
+	unsettled bool
 	// spent says that the store has answered the query's spend, with retryAfter.
 	// That may be so even if the query then fails.
 	spent      bool
@@ -101,7 +116,24 @@ type snapshot struct {
 }
 
 // read returns ErrNoSuchSession if the query has a protocol session that does not exist.
-func (s *sessions) read(ctx context.Context, q query) (found snapshot, _ error) {
+func (s *sessions) read(ctx context.Context, q query) (snapshot, error) {
+	if s.debts.Len() == 0 {
+		return s.readStored(ctx, q)
+	}
+	if s.debts.Len() >= debts.Limit {
+		return snapshot{}, errUnstored
+	}
+	// The debts are taken first. One that is stored and forgotten meanwhile is then in the read.
+	forEveryone, own := s.outstanding(ctx, q.session)
+	found, err := s.readStored(ctx, q)
+	if err == nil {
+		found.everyone, found.session = s.overlay(found.everyone, forEveryone), s.overlay(found.session, own)
+		found.unsettled = len(own) > 0
+	}
+	return found, err
+}
+
+func (s *sessions) readStored(ctx context.Context, q query) (found snapshot, _ error) {
 	keys := []Key{everyoneKey, q.session}
 	for _, key := range [...]Key{q.protocol, q.handshake} {
 		if key.Session != "" && key != q.session {
@@ -127,11 +159,10 @@ func (s *sessions) read(ctx context.Context, q query) (found snapshot, _ error) 
 	if q.handshake.Session != "" {
 		found.handshake = records(q.handshake).Session
 	}
-	everyone, err := s.cache.Decode(everyoneKey, records(everyoneKey))
+	found.everyone, err = s.cache.Decode(everyoneKey, records(everyoneKey))
 	if err != nil {
 		return found, err
 	}
-	found.everyone = everyone.Caller.Revoked
 	found.session, err = s.cache.Decode(q.session, records(q.session))
 	return found, err
 }
@@ -172,7 +203,9 @@ type edit func(current *policy.State) (*policy.State, []notify.Event, error)
 // update stores what edit makes of the current state, atomically. It starts from
 // known, and edits again whenever the store holds something newer. It is not
 // cancelled with ctx.
-func (s *sessions) update(ctx context.Context, key Key, known *policy.State, edit edit) (*policy.State, error) {
+func (s *sessions) update(ctx context.Context, key Key, known *policy.State, offered terms.Terms, edit edit) (*policy.State, error) {
+	offered.ChecksGuards = &s.checksGuards
+	ctx = terms.With(ctx, offered)
 	state, done, err := s.attempt(ctx, key, known, edit)
 	if done || err != nil {
 		return state, err
@@ -246,8 +279,8 @@ func (s *sessions) refund(ctx context.Context, spend Spend) {
 	}
 }
 
-// claim takes the session's one claim, and keeps it until release is called.
-func (s *sessions) claim(ctx context.Context, key Key) (_ context.Context, release func(), _ error) {
+// claim takes the session's one claim, and keeps it until it is released.
+func (s *sessions) claim(ctx context.Context, key Key) (context.Context, *claim.Held, error) {
 	owner := rand.Text()
 	return claim.Lease{
 		Timeout: storeTimeout,
@@ -281,6 +314,9 @@ func (s *sessions) secret(ctx context.Context) ([]byte, error) {
 }
 
 func (s *sessions) ping(ctx context.Context) error {
+	if s.debts.Len() > 0 {
+		return errUnstored
+	}
 	ctx, cancel := s.bound(ctx)
 	defer cancel()
 	return s.store.Ping(ctx)

@@ -38,7 +38,7 @@ type Store interface {
 	// lost. deliver does not block and does not call the store.
 	Watch(ctx context.Context, deliver func(event []byte)) (stop func(), err error)
 
-	// Ping reports whether the whole store can be reached.
+	// Ping reports whether the whole store can be reached, and takes writes.
 	Ping(ctx context.Context) error
 }
 
@@ -99,5 +99,5 @@ type Update struct {
 	Event []byte
 }
 
-// ErrStoreFull is the error of a [Store] that has no room for a new session.
+// ErrStoreFull is the error of a [Store] that has no room for a write, and so made none of it.
 var ErrStoreFull = errors.New("the session store is full")

@@ -38,7 +38,8 @@ func (v Value[T]) Get(ctx *ExecutionContext) (T, bool) {
 // Set stores the value if the call succeeds.
 func (v Value[T]) Set(ctx *ExecutionContext, value T) {
 	data, err := json.Marshal(&value)
-	if err == nil && len(v.name)+len(data) > policy.MaxValueBytes {
+	// A step must not fail for this, or it would be offered again. Its commit drops the value.
+	if err == nil && len(v.name)+len(data) > policy.MaxValueBytes && !ctx.ledger.tool.IsStep() {
 		err = policy.ErrValuesTooLarge
 	}
 	ctx.ledger.record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}, Value: data}, err)

@@ -25,6 +25,10 @@ type view struct {
 	session sessionName
 	catalog *policy.Catalog
 	facts   policy.Facts
+	// everyoneRecord is facts.Everyone as it is stored.
+	everyoneRecord []byte
+	// unsettled says that the session has debts.
+	unsettled bool
 	// answers is facts.Answers. It is nil if no tool has a when= method.
 	answers *condition.Answers
 }

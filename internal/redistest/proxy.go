@@ -1,6 +1,7 @@
 package redistest
 
 import (
+	"bytes"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 type Proxy struct {
 	Addr string
 	// Trips counts the times that a client sent something after a reply, or first.
+	// A connection that has subscribed is not counted.
 	Trips atomic.Int64
 	// Mute makes replies vanish, with the connections left open.
 	Mute atomic.Bool
@@ -42,23 +44,25 @@ func (p *Proxy) serve(near net.Conn, addr string) {
 		return
 	}
 	var awaiting atomic.Bool
-	go relay(far, near, func() bool {
-		if !awaiting.Swap(true) {
+	subscribed := false
+	go relay(far, near, func(sent []byte) bool {
+		subscribed = subscribed || bytes.Contains(sent, []byte("subscribe"))
+		if !awaiting.Swap(true) && !subscribed {
 			p.Trips.Add(1)
 		}
 		return true
 	})
-	relay(near, far, func() bool {
+	relay(near, far, func([]byte) bool {
 		awaiting.Store(false)
 		return !p.Mute.Load()
 	})
 }
 
-func relay(to, from net.Conn, pass func() bool) {
+func relay(to, from net.Conn, pass func([]byte) bool) {
 	defer func() { _ = to.Close() }()
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := from.Read(buffer)
-		if err == nil && pass() {
+		if err == nil && pass(buffer[:n]) {
 			_, err = to.Write(buffer[:n])
 		}
 		if err != nil {

@@ -59,6 +59,9 @@ func (s *Store) watch(ctx context.Context, first chan<- error, deliver func([]by
 			first <- err
 			return
 		}
+		if errors.Is(err, redis.ErrClosed) {
+			return
+		}
 		select {
 		case <-ctx.Done():
 			return

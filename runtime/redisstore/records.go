@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -15,22 +14,6 @@ import (
 // Scripts are sent whole. They are short, and so no request needs a second round
 // trip after a restart or a failover has emptied the script cache.
 const (
-	// A record travels as "" if it is absent, and otherwise behind a "+".
-	swapScript = `
-local held = {}
-for i = 1, 2 do
-  local record = redis.call('GET', KEYS[i])
-  held[i] = record and '+' .. record or ''
-end
-if held[1] ~= ARGV[1] or held[2] ~= ARGV[2] then return held end
-if ARGV[3] ~= '' then redis.call('SET', KEYS[1], ARGV[3]:sub(2), 'PX', ARGV[5]) end
-if ARGV[4] ~= '' and ARGV[4] ~= held[2] then redis.call('SET', KEYS[2], ARGV[4]:sub(2)) end
-for i = 1, 2 do
-  if ARGV[i + 2] == '' and held[i] ~= '' then redis.call('DEL', KEYS[i]) end
-end
-if ARGV[7] ~= '' then redis.call('PUBLISH', ARGV[6], ARGV[7]:sub(2)) end
-return {}`
-
 	// The clock is Redis's, so those of the replicas need not agree.
 	spendScript = `
 local time = redis.call('TIME')
@@ -43,8 +26,9 @@ redis.call('ZADD', KEYS[1], now, ARGV[3])
 redis.call('PEXPIRE', KEYS[1], window)
 return 0`
 
+	// A call that takes something away may need the claim first. For GETEX, see readCommand.
 	claimScript = `
-local owner = redis.call('GET', KEYS[1])
+local owner = redis.call('GETEX', KEYS[1])
 if owner and owner ~= ARGV[1] then return 0 end
 redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
 return 1`
@@ -112,40 +96,6 @@ func (s *Store) Load(ctx context.Context, r runtime.Read) (runtime.Loaded, error
 		return runtime.Loaded{}, err
 	}
 	return loaded, nil
-}
-
-func pack(record []byte) string {
-	if record == nil {
-		return ""
-	}
-	return "+" + string(record)
-}
-
-func unpack(packed string) []byte {
-	if record, present := strings.CutPrefix(packed, "+"); present {
-		return append([]byte{}, record...)
-	}
-	return nil
-}
-
-// once is a command that go-redis must not send again when its answer is lost:
-// a repeated swap would take its own write for a rival's.
-type once struct{ *redis.StringSliceCmd }
-
-func (once) NoRetry() bool { return true }
-
-// Swap implements [runtime.Store].
-func (s *Store) Swap(ctx context.Context, u runtime.Update) (runtime.Records, bool, error) {
-	command := redis.NewStringSliceCmd(ctx, "eval", swapScript, 2, s.name(u.Key, "session"), s.name(u.Key, "caller"),
-		pack(u.Old.Session), pack(u.Old.Caller), pack(u.New.Session), pack(u.New.Caller), milliseconds(u.TTL), s.channel(), pack(u.Event))
-	command.SetFirstKeyPos(3)
-	if err := bounded(ctx, func() error { return s.client.Process(ctx, once{command}) }); err != nil {
-		return runtime.Records{}, false, err
-	}
-	if held := command.Val(); len(held) == 2 {
-		return runtime.Records{Session: unpack(held[0]), Caller: unpack(held[1])}, false, nil
-	}
-	return runtime.Records{}, true, nil
 }
 
 // Refund implements [runtime.Store].

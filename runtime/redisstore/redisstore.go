@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -21,6 +22,8 @@ type Store struct {
 	client redis.UniversalClient
 	owned  bool
 	prefix string
+	// oneSlot says that all the keys of a script must be in one Cluster slot.
+	oneSlot atomic.Bool
 }
 
 var _ runtime.Store = (*Store)(nil)
@@ -33,7 +36,8 @@ type Option func(*Store)
 func WithPrefix(prefix string) Option { return func(s *Store) { s.prefix = prefix } }
 
 // Open connects to a URL such as redis://user:password@host:6379/0, or rediss://
-// for TLS, and checks that Redis answers. For Cluster or Sentinel, use [New].
+// for TLS. It checks that Redis answers, that it is a primary, and that the user has
+// the rights that the store needs. For Cluster or Sentinel, use [New].
 func Open(ctx context.Context, redisURL string, options ...Option) (*Store, error) {
 	settings, err := redis.ParseURL(redisURL)
 	if _, quotesURL := errors.AsType[*url.Error](err); quotesURL {
@@ -43,18 +47,36 @@ func Open(ctx context.Context, redisURL string, options ...Option) (*Store, erro
 	}
 	settings.ContextTimeoutEnabled = true
 	client := redis.NewClient(settings)
-	s, err := New(client, options...)
+	s, err := newStore(client, options)
 	if err == nil {
-		if s.owned, err = true, s.Ping(ctx); err == nil {
-			return s, nil
-		}
+		err = s.vet(ctx)
 	}
-	return nil, errors.Join(err, client.Close())
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	s.owned = true
+	return s, nil
 }
 
 // New returns a store on a client of yours: plain, Sentinel or Cluster. The
 // client must read from primaries, since a replica may not have a revocation yet.
+//
+// It makes the checks of [Open] if Redis answers within three seconds. If not, it
+// returns the store, whose server is not ready until Redis takes writes.
 func New(client redis.UniversalClient, options ...Option) (*Store, error) {
+	s, err := newStore(client, options)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), quietLimit)
+	defer cancel()
+	if err := s.vet(ctx); errors.Is(err, errUnfit) {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newStore(client redis.UniversalClient, options []Option) (*Store, error) {
 	s := &Store{client: client, prefix: "mcp:session:visibility:"}
 	for _, option := range options {
 		option(s)
@@ -68,6 +90,7 @@ func New(client redis.UniversalClient, options ...Option) (*Store, error) {
 		if client.Options().ReadOnly {
 			return nil, errors.New("redisstore: the client reads from replicas; turn off ReadOnly, RouteByLatency and RouteRandomly")
 		}
+		s.oneSlot.Store(true)
 	}
 	if strings.ContainsAny(s.prefix, "{}") {
 		return nil, fmt.Errorf("redisstore: the prefix %q has a brace, which Redis reads as a hash tag", s.prefix)
@@ -84,16 +107,6 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// Ping implements [runtime.Store].
-func (s *Store) Ping(ctx context.Context) error {
-	return bounded(ctx, func() error {
-		if cluster, ok := s.client.(*redis.ClusterClient); ok {
-			return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return node.Ping(ctx).Err() })
-		}
-		return s.client.Ping(ctx).Err()
-	})
-}
-
 // bounded returns when ctx ends, which go-redis by default does not. After an
 // error, whatever f writes to must be left alone.
 func bounded(ctx context.Context, f func() error) (err error) {
@@ -104,8 +117,14 @@ func bounded(ctx context.Context, f func() error) (err error) {
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	if err != nil {
-		return fmt.Errorf("redisstore: %w", err)
+	switch {
+	case err == nil:
+		return nil
+	case isFull(err):
+		return fmt.Errorf("redisstore: %w: %w", runtime.ErrStoreFull, err)
 	}
-	return nil
+	return fmt.Errorf("redisstore: %w", err)
 }
+
+// isFull reports whether Redis is at its maxmemory. Within a script, older versions put other words first.
+func isFull(err error) bool { return strings.Contains(err.Error(), "OOM command not allowed") }

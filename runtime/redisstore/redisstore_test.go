@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -99,6 +100,7 @@ func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	proxy := redistest.NewProxy(t, redistest.Start(t))
 	guest := serve(t, open(t, proxy.Addr))
+	mt.Equal(t, "ready, and so subscribed", readiness(guest), http.StatusOK)
 	legacy := guest.With("X-API-Key", key)
 	legacy.Version = mt.Legacy
 	for _, raw := range []mt.Raw{guest, legacy.Initialize()} {
@@ -153,20 +155,21 @@ func TestLostSubscriptionLeavesNoClientStale(t *testing.T) {
 	server := redistest.Start(t)
 	proxy := redistest.NewProxy(t, server)
 	a := serve(t, open(t, server.Addr))
-	b := serve(t, open(t, proxy.Addr))
+	b := serve(t, open(t, proxy.Addr+"?client_name=b"))
 	stream := listen(t, b)
 
 	mt.Must(t, server.Client.ClientKillByFilter(t.Context(), "TYPE", "pubsub").Err())
 	stream.AwaitChange()
 
 	// A connection that only falls silent is noticed too.
-	subscribers := func() string {
-		return strings.Fields(server.Client.Do(t.Context(), "client", "list", "type", "pubsub").Val().(string) + " none")[0]
+	subscriber := func() string {
+		clients := server.Client.Do(t.Context(), "client", "list", "type", "pubsub").Val().(string)
+		return regexp.MustCompile(`id=\d+ .* name=b `).FindString(clients)
 	}
-	first := subscribers()
+	first := subscriber()
 	proxy.Mute.Store(true)
 	a.Call("open", nil).Want(t, http.StatusOK, "done")
-	mt.Eventually(t, "the silent connection to be dropped", func() bool { return subscribers() != first })
+	mt.Eventually(t, "the silent connection to be dropped", func() bool { return subscriber() != first })
 	proxy.Mute.Store(false)
 	stream.AwaitChange()
 	stream.WantTools("close open secret")

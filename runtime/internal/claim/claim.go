@@ -4,6 +4,7 @@ package claim
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,66 +33,89 @@ type Lease struct {
 	Lost func()
 }
 
-// Hold takes the claim and renews it until release is called. The context that it
+// Held is a claim that has been taken. The nil value is that of a call which needs none.
+type Held struct {
+	// until is the earliest time at which the store could give the claim to another.
+	until atomic.Pointer[time.Time]
+	// Release gives the claim up.
+	Release func()
+}
+
+// Lost reports whether another call may have had the claim since it was taken. It
+// goes by the clock, so it is right at once in a process that has been paused.
+func (h *Held) Lost() bool { return h != nil && h.left() <= 0 }
+
+func (h *Held) left() time.Duration { return time.Until(*h.until.Load()) }
+
+// Hold takes the claim and renews it until it is released. The context that it
 // returns ends if the claim is lost.
-func (l Lease) Hold(ctx context.Context) (_ context.Context, release func(), _ error) {
-	if err := l.await(ctx); err != nil {
+func (l Lease) Hold(ctx context.Context) (context.Context, *Held, error) {
+	asked, err := l.await(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	released, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		if !l.renew(released) {
-			l.Lost()
-			cancel(ErrLost)
-		}
-	}()
-	return ctx, func() {
+	held := &Held{Release: func() {
 		close(released)
 		<-stopped
 		cancel(nil)
 		l.Release()
-	}, nil
+	}}
+	held.until.Store(new(asked.Add(TTL)))
+	go func() {
+		defer close(stopped)
+		if !l.renew(held, released) {
+			held.until.Store(new(time.Time))
+			l.Lost()
+			cancel(ErrLost)
+		}
+	}()
+	return ctx, held, nil
 }
 
-func (l Lease) await(ctx context.Context) error {
+// await returns the time at which it asked for the claim and got it.
+func (l Lease) await(ctx context.Context) (time.Time, error) {
 	giveUp := time.Now().Add(patience)
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		asked := time.Now()
 		taken, err := l.Take()
 		if taken || err != nil {
-			return err
+			return asked, err
 		}
 		if time.Now().After(giveUp) {
-			return ErrBusy
+			return asked, ErrBusy
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			return ErrBusy
+			return asked, ErrBusy
 		}
 	}
 }
 
 // renew keeps the claim until released is closed, and reports whether it could.
 // It outlasts the call's context, because a cancelled handler may still be running.
-func (l Lease) renew(released <-chan struct{}) bool {
+func (l Lease) renew(held *Held, released <-chan struct{}) bool {
 	ticker := time.NewTicker(renewal)
 	defer ticker.Stop()
-	for renewed := time.Now(); ; {
+	for {
 		select {
 		case <-released:
 			return true
 		case <-ticker.C:
 		}
-		attempt := time.Now()
-		if attempt.Sub(renewed) >= TTL-l.Timeout {
+		if held.left() <= l.Timeout {
 			return false // it could lapse, and a rival run, before the store answers
 		}
-		held, err := l.Take()
-		if held {
-			renewed = attempt
-		} else if err == nil {
+		asked := time.Now()
+		taken, err := l.Take()
+		switch {
+		case held.Lost():
+			return false // even if it was taken again, a rival may have come and gone
+		case taken:
+			held.until.Store(new(asked.Add(TTL)))
+		case err == nil:
 			return false
 		}
 	}

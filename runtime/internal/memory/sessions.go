@@ -7,26 +7,48 @@ import (
 	"time"
 )
 
+// smallRecord is about the size of a new session's record.
+const smallRecord = 1 << 10
+
 // Sessions holds records that expire.
 type Sessions[Key comparable] struct {
-	capacity int
-	byKey    map[Key]*session[Key]
-	// Each session is in one of these, least recently used first, so expiry and
-	// eviction need neither a scan nor a goroutine.
-	disposable, kept list.List
+	capacity, maxBytes int
+	bytes              int
+	byKey              map[Key]*session[Key]
+	guests, callers    queues
+}
+
+// queues hold the sessions of guests or of callers, least recently used first, so
+// expiry and eviction need neither a scan nor a goroutine.
+type queues struct{ disposable, kept queue }
+
+type queue struct {
+	list.List
+	bytes int
 }
 
 type session[Key comparable] struct {
 	key     Key
 	record  []byte
 	expires time.Time
-	queue   *list.List
+	queue   *queue
 	place   *list.Element
 }
 
-// NewSessions returns a table for at most capacity records.
-func NewSessions[Key comparable](capacity int) *Sessions[Key] {
-	return &Sessions[Key]{capacity: capacity, byKey: map[Key]*session[Key]{}}
+// Entry is a record to store.
+type Entry struct {
+	// Record is nil to delete the session.
+	Record []byte
+	TTL    time.Duration
+	// Guest says that the session has no verified caller, and Disposable that it holds nothing yet.
+	Guest, Disposable bool
+	// Restricts lets a session that exists grow past the limit on bytes.
+	Restricts bool
+}
+
+// NewSessions returns a table for at most capacity records, of maxBytes together.
+func NewSessions[Key comparable](capacity, maxBytes int) *Sessions[Key] {
+	return &Sessions[Key]{capacity: capacity, maxBytes: maxBytes, byKey: map[Key]*session[Key]{}}
 }
 
 // Get returns a record, or nil. A ttl that is not zero is its new lifetime.
@@ -46,46 +68,99 @@ func (t *Sessions[Key]) Get(key Key, ttl time.Duration, now time.Time) []byte {
 	return s.record
 }
 
-// Put stores a record, or deletes it if it is nil. It reports false if there is no room.
-func (t *Sessions[Key]) Put(key Key, record []byte, disposable bool, ttl time.Duration, now time.Time) bool {
-	if old := t.byKey[key]; old != nil {
+// Put stores an entry. It reports false, and leaves the session as it was, if there is no room.
+func (t *Sessions[Key]) Put(key Key, e Entry, now time.Time) bool {
+	old := t.byKey[key]
+	if old != nil {
 		t.drop(old)
 	}
-	if record == nil {
+	if e.Record == nil {
 		return true
 	}
-	if !t.makeRoom(now) {
+	replaces := old != nil && (e.Restricts || len(e.Record) <= len(old.record))
+	if !replaces && !t.makeRoom(e, now) {
+		if old != nil {
+			t.add(old)
+		}
 		return false
 	}
-	s := &session[Key]{key: key, record: record, expires: now.Add(ttl), queue: &t.kept}
-	if disposable {
-		s.queue = &t.disposable
+	of := &t.callers
+	if e.Guest {
+		of = &t.guests
 	}
-	s.place = s.queue.PushBack(s)
-	t.byKey[key] = s
+	s := &session[Key]{key: key, record: e.Record, expires: now.Add(e.TTL), queue: &of.kept}
+	if e.Disposable {
+		s.queue = &of.disposable
+	}
+	t.add(s)
 	return true
+}
+
+// Full reports whether a caller's new session would be refused.
+func (t *Sessions[Key]) Full(now time.Time) bool {
+	t.expire(now)
+	return !t.fits(smallRecord) && t.victims(false) == nil
+}
+
+func (t *Sessions[Key]) add(s *session[Key]) {
+	s.place = s.queue.PushBack(s)
+	s.queue.bytes += len(s.record)
+	t.bytes += len(s.record)
+	t.byKey[s.key] = s
 }
 
 func (t *Sessions[Key]) drop(s *session[Key]) {
 	s.queue.Remove(s.place)
+	s.queue.bytes -= len(s.record)
+	t.bytes -= len(s.record)
 	delete(t.byKey, s.key)
 }
 
-// makeRoom frees expired sessions and reports whether one more now fits.
-func (t *Sessions[Key]) makeRoom(now time.Time) bool {
-	for _, queue := range []*list.List{&t.disposable, &t.kept} {
-		for s := t.oldest(queue); s != nil && !now.Before(s.expires); s = t.oldest(queue) {
+func (t *Sessions[Key]) fits(size int) bool {
+	return len(t.byKey) < t.capacity && t.bytes+size <= t.maxBytes
+}
+
+// makeRoom drops what must give way to an entry, and reports whether it now fits.
+func (t *Sessions[Key]) makeRoom(e Entry, now time.Time) bool {
+	t.expire(now)
+	for !t.fits(len(e.Record)) {
+		victims := t.victims(e.Guest)
+		if victims == nil {
+			return false
+		}
+		t.drop(t.oldest(victims))
+	}
+	return true
+}
+
+// victims returns the queue whose oldest session is the first to give way to a guest or a caller, or nil.
+func (t *Sessions[Key]) victims(forGuest bool) *queue {
+	// A caller that opens session after session must not push out every guest.
+	idle := &t.callers.disposable
+	manyIdle := idle.Len() > t.capacity/2 || idle.bytes > t.maxBytes/2
+	switch {
+	case t.guests.disposable.Len() > 0:
+		return &t.guests.disposable
+	case forGuest:
+		return nil
+	case t.guests.kept.Len() > 0 && !manyIdle:
+		return &t.guests.kept
+	case idle.Len() > 0:
+		return idle
+	}
+	return nil
+}
+
+func (t *Sessions[Key]) expire(now time.Time) {
+	for _, q := range [...]*queue{&t.guests.disposable, &t.guests.kept, &t.callers.disposable, &t.callers.kept} {
+		for s := t.oldest(q); s != nil && !now.Before(s.expires); s = t.oldest(q) {
 			t.drop(s)
 		}
 	}
-	if len(t.byKey) >= t.capacity && t.disposable.Len() > 0 {
-		t.drop(t.oldest(&t.disposable))
-	}
-	return len(t.byKey) < t.capacity
 }
 
-func (*Sessions[Key]) oldest(queue *list.List) *session[Key] {
-	if front := queue.Front(); front != nil {
+func (*Sessions[Key]) oldest(q *queue) *session[Key] {
+	if front := q.Front(); front != nil {
 		return front.Value.(*session[Key])
 	}
 	return nil

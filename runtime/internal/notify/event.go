@@ -38,6 +38,10 @@ type Event struct {
 	Mailbox string `json:"mailbox,omitempty"`
 	Answer  string `json:"answer,omitempty"`
 
+	// Debt is for every replica, not for streams. So is Paid, the ids of debts that have been stored.
+	Debt *policy.Debt `json:"debt,omitempty"`
+	Paid []string     `json:"paid,omitempty"`
+
 	// was and now are set in the event of a new catalogue, which stays on its own replica.
 	was, now *policy.Catalog
 }

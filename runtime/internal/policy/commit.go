@@ -1,6 +1,11 @@
 package policy
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
 
 // Commit is changes that a call wants stored, with what decides whether its
 // grants still count.
@@ -11,13 +16,20 @@ type Commit struct {
 	// Tool is the tool that was called, and Began the state in which the rule allowed it.
 	Tool  *Tool
 	Began *State
+	// Everyone holds the tools that are now revoked for the whole server.
+	Everyone Set[Name]
 	// RevokedItself says that another write of the same call has revoked Tool.
 	RevokedItself bool
-	// Dropped, if set, is why an earlier write found that the call can grant nothing.
+	// ClaimLost says that the call is exclusive, and a rival may have run meanwhile.
+	ClaimLost bool
+	// Dropped, if set, is why the call is already known to grant nothing.
 	Dropped string
 	// Begin is set if the session's name outlives it. Should the session have
 	// ended, the removals then go to a new one that Begin makes.
 	Begin func(*State) *State
+
+	// shrunk says that grants have been taken out of Changes for want of room.
+	shrunk bool
 }
 
 // Applied is what a [Commit] makes of a state.
@@ -25,42 +37,99 @@ type Applied struct {
 	Next *State
 	// Changes are those that were applied.
 	Changes []Change
-	// Dropped says why the grants were left out, or is "".
+	// Dropped says why grants were left out, or is "".
 	Dropped string
 }
 
+// Moved reports whether a workflow's move is among the changes that were applied.
+func (a Applied) Moved() bool {
+	return slices.ContainsFunc(a.Changes, func(change Change) bool { return change.Kind == Transition })
+}
+
 // Apply applies the changes to what the store holds now. It leaves out the grants
-// if the call has been overtaken, or if its values do not fit.
+// if the call has been overtaken, and all but the workflow's move if its values do not fit.
 func (c *Commit) Apply(current *State) Applied {
-	dropped := cmp.Or(c.Dropped, c.overtaken(current))
-	if dropped == "" {
-		next := c.advance(current, c.Changes)
-		if next.valuesFit() {
-			return Applied{Next: next, Changes: c.Changes}
-		}
-		dropped = ErrValuesTooLarge.Error()
+	if dropped := cmp.Or(c.Dropped, c.overtaken(current)); dropped != "" {
+		return c.apply(current, Removals(c.Changes), dropped)
 	}
-	removals := Removals(c.Changes)
-	return Applied{Next: c.advance(current, removals), Changes: removals, Dropped: dropped}
+	if c.shrunk {
+		return c.apply(current, c.Changes, "the session store is full")
+	}
+	whole := c.apply(current, c.Changes, "")
+	if whole.Next.valuesFit() {
+		return whole
+	}
+	return c.apply(current, essentials(c.Changes), ErrValuesTooLarge.Error())
+}
+
+func (c *Commit) apply(current *State, changes []Change, dropped string) Applied {
+	if !current.Exists() && c.Begin != nil && len(changes) > 0 {
+		current = c.Begin(current)
+	}
+	return Applied{Next: current.Advance(changes, c.Affected), Changes: changes, Dropped: dropped}
 }
 
 // overtaken says what has happened since the call began that forbids its grants, or returns "".
 func (c *Commit) overtaken(current *State) string {
-	now, began := &current.Session, &c.Began.Session
+	now, began, workflow := &current.Session, &c.Began.Session, c.Tool.Workflow
 	switch {
 	case now.ID != began.ID:
 		return "the session ended or expired while it was running"
 	case now.ResetAt > began.Revision:
 		return "the session was reset while it was running"
-	case now.HiddenAt[c.Tool.Name] > began.Revision, current.Revoked(c.Tool) && !c.RevokedItself:
+	case now.HiddenAt[c.Tool.Name] > began.Revision, current.Revoked(c.Tool) && !c.RevokedItself, c.Everyone.Covers(c.Tool):
 		return "the tool was withdrawn while it was running"
+	case c.ClaimLost:
+		return "it lost the session's claim while it was running"
+	case c.Tool.Exclusive && current.stateOf(workflow) != c.Began.stateOf(workflow):
+		return "its workflow moved while it was running" // by a call that had lost the claim, and did not know
 	}
 	return ""
 }
 
-func (c *Commit) advance(current *State, changes []Change) *State {
-	if !current.Exists() && c.Begin != nil && len(changes) > 0 {
-		current = c.Begin(current)
+// essentials returns the changes that are stored even when there is no room: the
+// removals, and what keeps a workflow's step that has run from being offered again.
+func essentials(changes []Change) []Change {
+	return slices.DeleteFunc(slices.Clone(changes), needsRoom)
+}
+
+func needsRoom(change Change) bool {
+	return change.Grants() && change.Kind != Transition && change.Kind != NoteSuccess
+}
+
+// Restricts reports whether a store that is full should still take the commit.
+func (c *Commit) Restricts() bool {
+	return c.Began.Exists() && !slices.ContainsFunc(c.Changes, needsRoom)
+}
+
+// Shrink leaves only the essentials, for a store that is full. It reports whether that is worth another attempt.
+func (c *Commit) Shrink() bool {
+	left := essentials(c.Retryable())
+	if !c.Began.Exists() || c.Restricts() || len(left) == 0 {
+		return false
 	}
-	return current.Advance(changes, c.Affected)
+	c.Changes, c.shrunk = left, true
+	return true
+}
+
+// Retryable returns the changes for a commit whose grants the store did not take. A
+// tool like login, which switches itself off as it opens others, stays on: the
+// session would otherwise be left with no way in. A destructive tool never does.
+func (c *Commit) Retryable() []Change {
+	opens := slices.ContainsFunc(c.Changes, func(change Change) bool {
+		return change.Kind == Enable || change.Kind == GrantRoles || change.Kind == OpenGate
+	})
+	if !opens || c.Tool.Destructive == wiring.Yes {
+		return c.Changes
+	}
+	var changes []Change
+	for _, change := range c.Changes {
+		if change.Kind == Disable {
+			change.Tools = slices.DeleteFunc(slices.Clone(change.Tools), func(name Name) bool { return name == c.Tool.Name })
+		}
+		if change.Kind != Disable || len(change.Tools) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
@@ -131,3 +132,10 @@ func (t *Tool) String() string { return t.Kind.String() + " '" + t.ListedName() 
 
 // OnlyReads reports whether a call is declared to leave the application's data alone.
 func (t *Tool) OnlyReads() bool { return t.ReadOnly == wiring.Yes || t.Kind != KindTool }
+
+// IsStep reports whether a call that succeeds moves a workflow on, or switches the tool itself off.
+func (t *Tool) IsStep() bool {
+	return slices.ContainsFunc(t.OnSuccess, func(change Change) bool {
+		return change.Kind == Transition || change.Kind == Disable && slices.Contains(change.Tools, t.Name)
+	})
+}

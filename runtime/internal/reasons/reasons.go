@@ -48,6 +48,7 @@ const (
 	HeaderMismatch   Reason = "header mismatch"
 	BadRequestState  Reason = "bad request state"
 	InvalidArguments Reason = "invalid arguments"
+	Middleware       Reason = "middleware"
 	RateLimit        Reason = "rate limit"
 )
 

@@ -1,0 +1,187 @@
+package runtime
+
+// A removal holds even when the store fails to take it. It then becomes a debt:
+// this replica applies it to whatever it reads, tells the others to do the same,
+// and each of them stores it as soon as it can.
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/debts"
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
+)
+
+// The pause between attempts to store debts doubles from the first of these to the second.
+const (
+	firstCollection = 50 * time.Millisecond
+	lastCollection  = time.Second
+)
+
+var errUnstored = errors.New("removals are waiting to be stored")
+
+// owe makes debts of the removals among changes, whose write has failed. about
+// names the session that they are for. It reports whether they are stored after all.
+func (s *sessions) owe(ctx context.Context, key Key, about policy.Debt, changes []policy.Change) (stored bool) {
+	byKey := map[Key][]policy.Removal{}
+	for _, change := range policy.Removals(changes) {
+		target := key
+		if change.Kind == policy.RevokeForCaller {
+			target = Key{Caller: key.Caller}
+		}
+		byKey[target] = append(byKey[target], policy.Removal{Kind: change.Kind, Tools: change.Tools})
+	}
+	for target, removals := range byKey {
+		about.ID, about.Removals = s.replica+rand.Text(), removals
+		s.book(debts.Entry{Key: notify.Key(target), Debt: about, Own: true})
+	}
+	stored = true
+	for target := range byKey {
+		if s.settle(ctx, target) != nil {
+			stored = false
+			s.spread(ctx, notify.Key(target))
+		}
+	}
+	return stored
+}
+
+func (s *sessions) book(e debts.Entry) {
+	if s.debts.Add(e) {
+		go s.collect()
+	}
+}
+
+// observe keeps the book up to date with what the other replicas owe and pay.
+func (s *sessions) observe(e *notify.Event) {
+	if e.Debt != nil && !strings.HasPrefix(e.Debt.ID, s.replica) {
+		s.book(debts.Entry{Key: e.Key, Debt: *e.Debt})
+	}
+	for _, id := range e.Paid {
+		s.debts.Remove(e.Key, id)
+	}
+}
+
+// spread tells the other replicas of this one's debts on the keys.
+func (s *sessions) spread(ctx context.Context, keys ...notify.Key) {
+	var events []notify.Event
+	for _, key := range keys {
+		for _, e := range s.debts.On(key) {
+			if e.Own {
+				events = append(events, notify.Event{Key: key, Debt: &e.Debt})
+			}
+		}
+	}
+	if err := s.publish(ctx, events...); err != nil {
+		s.log.Error("other replicas not told of removals that are not stored yet", "error", err)
+	}
+}
+
+// collect tries to store the debts until there are none, or the server has stopped.
+func (s *sessions) collect() {
+	for pause := firstCollection; ; pause = min(2*pause, lastCollection) {
+		select {
+		case <-time.After(pause):
+		case <-s.stopped.Done():
+			return
+		}
+		keys := s.debts.Collect()
+		if len(keys) == 0 {
+			return
+		}
+		if s.settleAll(s.stopped, keys) != nil {
+			s.spread(s.stopped, keys...) // a replica may have started since, or missed them
+		}
+	}
+}
+
+// settleAll gives up at the first failure, since each may take seconds.
+func (s *sessions) settleAll(ctx context.Context, keys []notify.Key) error {
+	for _, key := range keys {
+		if err := s.settle(ctx, Key(key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settleAtLast is the last attempt of a server that stops.
+func (s *sessions) settleAtLast(ctx context.Context) {
+	keys := s.debts.Collect()
+	if err := s.settleAll(ctx, keys); err != nil {
+		s.spread(ctx, keys...)
+		s.log.Error("stopping with removals that are not stored; they are lost unless another replica has them", "count", s.debts.Len(), "error", err)
+	}
+}
+
+// settle stores the debts on a key.
+func (s *sessions) settle(ctx context.Context, key Key) error {
+	owed := s.debts.On(notify.Key(key))
+	if len(owed) == 0 {
+		return nil
+	}
+	loaded, err := s.load(ctx, Read{Keys: []Key{key}})
+	if err != nil {
+		return err
+	}
+	before, err := policy.Decode(policy.Encoded(loaded.Records[0]))
+	if err != nil {
+		s.forget(key, owed)
+		s.log.Error("removals not stored: the record is unreadable, so nothing is served from it", "error", err)
+		return nil
+	}
+	// The events go afterwards, so that a store which cannot publish still takes the removals.
+	after, err := s.update(ctx, key, before, terms.Terms{Restricts: true}, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		return s.overlay(current, owed), nil, nil
+	})
+	if err != nil {
+		return err
+	}
+	event := notify.Event{Key: notify.Key(key), Paid: s.forget(key, owed)}
+	if key.Session == "" {
+		event.Flipped = s.catalog.Load().Flipped(before, after, (*policy.State).RevokedForCaller)
+	} else {
+		event.Changed = policy.AllLists
+	}
+	s.log.Info("removals stored after all", "session", key.ref())
+	if err := s.publish(ctx, event); err != nil {
+		s.log.Error("streams not told of a change", "error", err)
+	}
+	return nil
+}
+
+func (s *sessions) forget(key Key, owed []debts.Entry) (ids []string) {
+	for _, e := range owed {
+		s.debts.Remove(notify.Key(key), e.ID)
+		ids = append(ids, e.ID)
+	}
+	return ids
+}
+
+// outstanding returns the debts that bear on a session and cannot be stored now:
+// those for everyone, and those for the session or its caller.
+func (s *sessions) outstanding(ctx context.Context, session Key) (everyone, own []debts.Entry) {
+	left := func(key Key) []debts.Entry {
+		if s.settle(ctx, key) == nil {
+			return nil
+		}
+		return s.debts.On(notify.Key(key))
+	}
+	for _, key := range slices.Compact([]Key{{Caller: session.Caller}, session}) {
+		own = append(own, left(key)...)
+	}
+	return left(everyoneKey), own
+}
+
+// overlay returns a state as it will be when the debts are stored.
+func (s *sessions) overlay(state *policy.State, owed []debts.Entry) *policy.State {
+	for _, e := range owed {
+		state = s.catalog.Load().Pay(state, e.Debt)
+	}
+	return state
+}

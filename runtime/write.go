@@ -1,0 +1,125 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/terms"
+)
+
+// unsettled is why a call can grant nothing in a session that has debts.
+const unsettled = "the session store has yet to take an earlier removal"
+
+// write is one atomic update of a session by a call's [ledger].
+type write struct {
+	ledger *ledger
+	commit policy.Commit
+	// known is the state that the store is likeliest to hold.
+	known         *policy.State
+	revokesItself bool
+	// earlier is the request's news so far. If publish is set, the update carries
+	// the news to the session's streams.
+	earlier news
+	publish bool
+
+	// These say what the last attempt did, or would have done.
+	before  *policy.State
+	applied policy.Applied
+	news    news
+}
+
+// run applies the changes to whatever the store holds now. A store that has no room
+// for them all still gets the removals and the workflow's move.
+func (w *write) run(ctx context.Context) error {
+	err := w.runGuarded(ctx)
+	if errors.Is(err, ErrStoreFull) && w.commit.Shrink() {
+		return w.runGuarded(ctx)
+	}
+	return err
+}
+
+// runGuarded makes sure that no grant is stored for a tool that has been revoked
+// for everyone meanwhile. That costs a read, unless the store can check it as it writes.
+func (w *write) runGuarded(ctx context.Context) error {
+	v := &w.ledger.view
+	sessions := v.server.sessions
+	offered := terms.Terms{Restricts: w.commit.Restricts()}
+	if !slices.ContainsFunc(w.commit.Changes, policy.Change.Grants) {
+		return w.update(ctx, offered)
+	}
+	if sessions.checksGuards.Load() && sessions.debts.Len() == 0 {
+		guarded := offered
+		guarded.Guard = &terms.Guard{Caller: everyoneKey.Caller, Record: v.everyoneRecord}
+		if err := w.update(ctx, guarded); !errors.Is(err, terms.ErrGuard) {
+			return err
+		}
+	}
+	found, err := sessions.read(ctx, query{session: v.session.key})
+	if err != nil {
+		return err
+	}
+	w.known, w.commit.Everyone = found.session, found.everyone.Caller.Revoked
+	if found.unsettled {
+		w.commit.Dropped = cmp.Or(w.commit.Dropped, unsettled)
+	}
+	return w.update(ctx, offered)
+}
+
+func (w *write) update(ctx context.Context, offered terms.Terms) error {
+	v := &w.ledger.view
+	_, err := v.server.sessions.update(ctx, v.session.key, w.known, offered, w.edit)
+	return err
+}
+
+// edit is the write's [edit].
+func (w *write) edit(current *policy.State) (*policy.State, []notify.Event, error) {
+	l := w.ledger
+	w.commit.RevokedItself = l.otherWriteRevokesTool(w.revokesItself)
+	w.commit.ClaimLost = l.claim.Lost()
+	w.take(current, w.commit.Apply(current))
+
+	next := w.applied.Next
+	events := w.callerEvents()
+	if w.publish {
+		w.news.published = w.news.changed
+		events = append(events, l.view.changeEvents(w.news.changed, w.earlier.told, next)...)
+	}
+	return next, events, nil
+}
+
+// take notes a step from one state to another, and the lists that it changes.
+func (w *write) take(before *policy.State, applied policy.Applied) {
+	catalog, facts := w.ledger.view.catalog, w.ledger.view.facts
+	w.before, w.applied, w.news = before, applied, w.earlier
+	// when= methods are the user's code, and are asked after the write instead.
+	compared := catalog.Unconditional(w.commit.Affected)
+	w.news.changed = catalog.Differ(w.earlier.changed, compared, facts.At(before), facts.At(applied.Next))
+}
+
+// callerEvents tells the caller's other sessions of a revocation for all of them.
+func (w *write) callerEvents() []notify.Event {
+	v, next := &w.ledger.view, w.applied.Next
+	if len(next.Caller.Revoked) <= len(w.before.Caller.Revoked) {
+		return nil
+	}
+	flipped := v.catalog.Flipped(w.before, next, (*policy.State).RevokedForCaller)
+	return []notify.Event{{Key: notify.Key(v.caller.key()), Flipped: flipped, Except: notify.Key(v.session.key)}}
+}
+
+// fallBack makes the removals of a write that has failed hold all the same.
+func (w *write) fallBack(ctx context.Context, debt policy.Debt) {
+	v := &w.ledger.view
+	removals := policy.Removals(w.commit.Retryable())
+	w.take(w.known, policy.Applied{Next: w.known.Advance(removals, w.commit.Affected), Changes: removals})
+	v.server.sessions.owe(ctx, v.session.key, debt, removals)
+}
+
+// certainlyUnwritten reports whether an error from the store means that nothing was written.
+// After any other, the answer may have been lost and the write not.
+func certainlyUnwritten(err error) bool {
+	return errors.Is(err, ErrStoreFull) || errors.Is(err, errContended) || errors.Is(err, policy.ErrUnreadable)
+}
