@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/bearer"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -37,8 +38,14 @@ type Caller struct {
 // apikey have one each.
 //
 // If it has a method Challenge() string, that gives the parameters of the
-// WWW-Authenticate header of a 401. If it is an [http.Handler], [Server.Serve]
-// mounts it at and under /.well-known/oauth-protected-resource.
+// WWW-Authenticate header of a 401. If it is an [http.Handler], it gives
+// [Server.MetadataHandler] its protected-resource metadata.
+//
+// If it has a method Issuers() []Identity, that lists every pair of Issuer and
+// Tenant that its callers can have; the Tenant "*" stands for any but "". The
+// server then refuses an operator's [Target] that can be none of those callers.
+// A type that embeds an authenticator and changes its callers' Issuer or Tenant
+// must redefine the method.
 type Authenticator interface {
 	// Authenticate returns nil and no error if the request has no credentials of
 	// its kind. An error gives 401, or 503 if it wraps [ErrCannotVerify]; it is
@@ -78,15 +85,22 @@ func (s *Server) authenticate(r *http.Request) (*Caller, error) {
 	if len(r.Header.Values("Authorization")) > 1 {
 		return nil, errors.New("the Authorization header is repeated")
 	}
-	var errs error
+	var errs, otherIssuer error
 	for _, a := range s.config.authenticators {
 		caller, err := a.Authenticate(r)
 		if caller != nil && err == nil {
 			return caller, caller.check()
 		}
+		if errors.Is(err, bearer.ErrOtherIssuer) {
+			// This would crowd out of the log what the token's own authenticator says.
+			otherIssuer = err
+			continue
+		}
 		errs = errors.Join(errs, err)
 	}
 	switch {
+	case errs == nil && otherIssuer != nil:
+		return nil, otherIssuer
 	case errs == nil && r.Header.Values("Authorization") != nil:
 		return nil, errUnknownCredentials
 	case errs == nil && !s.config.guests:
@@ -125,17 +139,4 @@ func (s *Server) unauthorized(ctx context.Context, err error) *wire.Failure {
 	}
 	challenge := "Bearer " + cmp.Or(strings.Join(params, ", "), `realm="mcp"`)
 	return &wire.Failure{Status: http.StatusUnauthorized, Message: "Unauthorized.", Challenge: challenge}
-}
-
-const resourceMetadataPath = "/.well-known/oauth-protected-resource"
-
-// mountMetadata serves the document that tells a client where to get a token.
-func (s *Server) mountMetadata(routes *http.ServeMux) {
-	for _, a := range s.config.authenticators {
-		if metadata, ok := a.(http.Handler); ok {
-			routes.Handle(resourceMetadataPath, metadata)
-			routes.Handle(resourceMetadataPath+"/", metadata)
-			return
-		}
-	}
 }

@@ -142,7 +142,7 @@ func (s *Server) EndSession(ctx context.Context, ref SessionRef) error {
 // Refresh tells the target's clients to list again. Call it when data that a
 // when= method reads has changed outside their own calls.
 func (s *Server) Refresh(ctx context.Context, target Target) error {
-	key, err := target.target()
+	key, err := s.keyOf(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (s *Server) Refresh(ctx context.Context, target Target) error {
 // ResourceUpdated tells those of the target's clients that have subscribed to a
 // URI, and can still see its resource, to read it again.
 func (s *Server) ResourceUpdated(ctx context.Context, target Target, uri string) error {
-	key, err := target.target()
+	key, err := s.keyOf(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func (s *Server) RestoreTools(ctx context.Context, target Target, names ...ToolN
 
 func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, forCaller policy.ChangeKind, names []ToolName) error {
 	catalog := s.catalog.Load()
-	key, errTarget := target.target()
+	key, errTarget := s.keyOf(ctx, target)
 	kind, revoked := forSession, (*policy.State).RevokedForSession
 	if key.Session == "" {
 		kind, revoked = forCaller, (*policy.State).RevokedForCaller

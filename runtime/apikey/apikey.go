@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -52,4 +54,13 @@ func (k keys) Authenticate(r *http.Request) (*runtime.Caller, error) {
 		return nil, errors.New("unknown API key")
 	}
 	return nil, nil // a bearer token may be another authenticator's
+}
+
+// Issuers returns the issuers and tenants of the keys, as [runtime.Authenticator] describes.
+func (k keys) Issuers() []runtime.Identity {
+	distinct := map[runtime.Identity]bool{}
+	for _, caller := range k {
+		distinct[runtime.Identity{Issuer: caller.Issuer, Tenant: caller.Tenant}] = true
+	}
+	return slices.Collect(maps.Keys(distinct))
 }

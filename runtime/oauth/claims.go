@@ -3,7 +3,7 @@ package oauth
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -17,26 +17,46 @@ func (a *Authenticator) caller(token *oidc.IDToken, c claims) (*runtime.Caller, 
 	if c["cnf"] != nil {
 		return nil, errors.New("the token is bound to a key (cnf), which a bearer request does not prove")
 	}
+	tenant, err := a.tenant(c)
+	if err != nil {
+		return nil, err
+	}
 	caller := &runtime.Caller{
-		Client:  cmp.Or(c.text("client_id"), c.text("azp"), c.text("cid"), c.text("appid")),
-		Roles:   c.list(a.config.RolesClaim),
-		Expires: token.Expiry,
-		Claims:  c,
+		Identity: runtime.Identity{Issuer: c.text("iss"), Tenant: tenant, Subject: token.Subject},
+		Client:   c.client(),
+		Roles:    c.list(a.config.RolesClaim),
+		Scopes:   a.scopes(c),
+		Expires:  token.Expiry,
+		Claims:   c,
 	}
-	for _, name := range []string{"scope", "scp"} {
-		caller.Scopes = append(caller.Scopes, strings.Fields(strings.Join(c.list(name), " "))...)
-	}
-	caller.Issuer, caller.Subject = a.config.Issuer, token.Subject
 	if caller.Subject == "" && caller.Client != "" {
 		// Some issuers give a client-credentials token no subject.
 		caller.Subject = "client:" + caller.Client
 	}
-	if path := a.config.TenantClaim; path != "" {
-		if caller.Tenant = c.text(path); caller.Tenant == "" {
-			return nil, fmt.Errorf("the token has no string in its claim %q", path)
+	return caller, nil
+}
+
+func (a *Authenticator) scopes(c claims) (scopes []string) {
+	paths := []string{"scope", "scp"}
+	if a.config.ScopesClaim != "" {
+		paths = []string{a.config.ScopesClaim}
+	}
+	for _, path := range paths {
+		for _, text := range c.list(path) {
+			scopes = append(scopes, strings.Fields(text)...)
 		}
 	}
-	return caller, nil
+	return scopes
+}
+
+// client returns the application that the token was issued to, or "".
+func (c claims) client() string {
+	return cmp.Or(c.text("client_id"), c.text("azp"), c.text("cid"), c.text("appid"))
+}
+
+// has reports whether any of the claims is present.
+func (c claims) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return c[name] != nil })
 }
 
 // find follows a path. A name may itself hold dots, as one that is a URL does.

@@ -5,107 +5,138 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-jose/go-jose/v4"
 	"golang.org/x/time/rate"
+
+	"github.com/nitrogen/nitrogen/runtime"
 )
 
 const (
-	fetchTimeout = 10 * time.Second
-	maxDocument  = 1 << 20
 	// keysMaxAge is how long a key that the issuer has withdrawn may still be trusted.
 	keysMaxAge = 10 * time.Minute
 	// fetchInterval paces the fetches that tokens with unknown keys cause.
 	fetchInterval = time.Second
 )
 
-// discover returns the URL of the issuer's keys.
-func discover(ctx context.Context, client *http.Client, issuer *url.URL) (_ string, errs error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	for _, location := range []string{
-		strings.TrimSuffix(issuer.String(), "/") + "/.well-known/openid-configuration",
-		wellKnown(issuer, "/.well-known/oauth-authorization-server"),
-	} {
-		var metadata oidc.ProviderConfig
-		err := getJSON(ctx, client, location, &metadata)
-		if err == nil && metadata.IssuerURL == issuer.String() {
-			return metadata.JWKSURL, nil
-		} else if err == nil {
-			err = fmt.Errorf("%s spells the issuer %q", location, metadata.IssuerURL)
-		}
-		errs = errors.Join(errs, err)
-	}
-	return "", errs
-}
-
-func getJSON(ctx context.Context, client *http.Client, location string, into *oidc.ProviderConfig) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", location, response.Status)
-	}
-	return json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(into)
-}
-
-// keySet is go-oidc's, which alone would trust a key until it met an unknown
-// one, and would fetch the keys again for every forged token.
+// keySet caches an issuer's keys. go-oidc's would trust a key until it met an
+// unknown one, fetch for every forged token, and forget which tenant a key is for.
 type keySet struct {
-	url    string
-	client *http.Client
-
-	mu      sync.Mutex
-	remote  *oidc.RemoteKeySet
-	expires time.Time
-}
-
-func (k *keySet) current() *oidc.RemoteKeySet {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if now := time.Now(); !now.Before(k.expires) {
-		client := &http.Client{Timeout: fetchTimeout, Transport: paced{k.client, rate.NewLimiter(rate.Every(fetchInterval), 2)}}
-		k.remote, k.expires = oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), client), k.url), now.Add(keysMaxAge)
-	}
-	return k.remote
-}
-
-// paced delays a fetch rather than skip it, so a new key works at once.
-type paced struct {
+	url     string
 	client  *http.Client
 	limiter *rate.Limiter
+
+	mu      sync.Mutex
+	keys    []key
+	expires time.Time
+	// running is the fetch under way, which all who need one share. It may be nil.
+	running *fetch
 }
 
-func (p paced) RoundTrip(r *http.Request) (*http.Response, error) {
-	if err := p.limiter.Wait(r.Context()); err != nil {
+type key struct {
+	public jose.JSONWebKey
+	// issuer is the issuer or template that Entra limits the key to. It may be empty.
+	issuer string
+}
+
+// fetch has its keys or its error once done is closed.
+type fetch struct {
+	done chan struct{}
+	keys []key
+	err  error
+}
+
+func newKeySet(url string, client *http.Client) *keySet {
+	return &keySet{url: url, client: client, limiter: rate.NewLimiter(rate.Every(fetchInterval), 2)}
+}
+
+// verify returns nil if one of the keys signed the token. tenant is the one that
+// the token's issuer implies, if any.
+func (s *keySet) verify(ctx context.Context, t *token, tenant string) error {
+	if t.signedByOneOf(s.cached(), tenant) {
+		return nil
+	}
+	f := s.refresh()
+	select {
+	case <-f.done:
+	case <-ctx.Done():
+		return fmt.Errorf("%w: %w", runtime.ErrCannotVerify, ctx.Err())
+	}
+	if f.err != nil {
+		return fmt.Errorf("%w: fetching the keys: %w", runtime.ErrCannotVerify, f.err)
+	}
+	if !t.signedByOneOf(f.keys, tenant) {
+		return errNotSigned
+	}
+	return nil
+}
+
+func (s *keySet) cached() []key {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !time.Now().Before(s.expires) {
+		return nil
+	}
+	return s.keys
+}
+
+// refresh returns the running fetch, and starts one if there is none.
+func (s *keySet) refresh() *fetch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running == nil {
+		s.running = &fetch{done: make(chan struct{})}
+		go s.run(s.running)
+	}
+	return s.running
+}
+
+func (s *keySet) run(f *fetch) {
+	defer close(f.done)
+	f.keys, f.err = s.download()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = nil
+	if f.err == nil {
+		s.keys = f.keys
+		s.expires = time.Now().Add(keysMaxAge)
+	}
+}
+
+// download waits for its turn rather than give up, so a new key works at once.
+func (s *keySet) download() ([]key, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+	defer cancel()
+	if err := s.limiter.Wait(ctx); err != nil {
 		return nil, err
 	}
-	return p.client.Do(r)
+	var document struct{ Keys []json.RawMessage }
+	if err := getJSON(ctx, s.client, s.url, &document); err != nil {
+		return nil, err
+	}
+	var keys []key
+	var unreadable error
+	for _, data := range document.Keys {
+		k, err := parseKey(data)
+		if err != nil {
+			// RFC 7517 has such a key ignored, so that it does not spoil the others.
+			unreadable = err
+			continue
+		}
+		keys = append(keys, k)
+	}
+	if len(keys) == 0 && unreadable != nil {
+		return nil, unreadable
+	}
+	return keys, nil
 }
 
-// signatureCheck records how the check of one token went, which the verifier's
-// error does not let on.
-type signatureCheck struct {
-	keys        *keySet
-	signed      bool
-	unavailable error
-}
-
-func (c *signatureCheck) VerifySignature(ctx context.Context, token string) ([]byte, error) {
-	payload, err := c.keys.current().VerifySignature(ctx, token)
-	// Only a failure to fetch the keys wraps a cause.
-	c.signed, c.unavailable = err == nil, errors.Unwrap(err)
-	return payload, err
+func parseKey(data []byte) (key, error) {
+	var public jose.JSONWebKey
+	var limit struct{ Issuer string }
+	err := errors.Join(json.Unmarshal(data, &public), json.Unmarshal(data, &limit))
+	return key{public: public, issuer: limit.Issuer}, err
 }

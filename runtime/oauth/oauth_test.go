@@ -1,7 +1,7 @@
 package oauth_test
 
 import (
-	"context"
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -24,7 +23,6 @@ import (
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/oauth"
-	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 const (
@@ -39,8 +37,7 @@ type issuer struct {
 	down    atomic.Bool
 	fetches atomic.Int64
 	web     *http.Client
-	guest   mt.Raw
-	log     mt.Log
+	*bank
 }
 
 func newKey(t *testing.T, id string) *jose.JSONWebKey {
@@ -73,50 +70,18 @@ func newIssuer(t *testing.T, metadataPath string) *issuer {
 
 func start(t *testing.T, config oauth.Config, options ...runtime.Option) *issuer {
 	i := newIssuer(t, "/realm/.well-known/openid-configuration")
-	config.Issuer, config.Resource, config.Client = issuerURL, resource, i.web
+	config.Issuer, config.Resource, config.Client = issuerURL, cmp.Or(config.Resource, resource), i.web
 	authenticator, err := oauth.New(t.Context(), config)
 	mt.Must(t, err)
-	server, err := runtime.NewServer("test", "1", append(options, runtime.WithAuthenticator(authenticator), runtime.WithLogger(i.log.Logger()),
-		runtime.WithSessionPerCaller(), runtime.WithControllers(new(mt.Scripts).Controller(
-			wiring.Tool{Name: "open", Enables: []runtime.ToolName{"secret"}},
-			wiring.Tool{Name: "secret", Hidden: true},
-			wiring.Tool{Name: "whoami", Handler: wiring.CallNoInput(func(ctx *runtime.ExecutionContext) (string, error) {
-				if c := ctx.Caller(); c != nil {
-					return fmt.Sprintf("%s/%s via %s %v %v", c.Tenant, c.Subject, c.Client, strings.Join(c.Roles, "|"), c.Scopes), nil
-				}
-				return "guest", nil
-			})},
-		)))...)
-	mt.Must(t, err)
-	network, web := mt.NewNetwork(t)
-	ctx, stop := context.WithCancel(context.Background())
-	served := make(chan error)
-	go func() { served <- server.Serve(ctx, network) }()
-	t.Cleanup(func() {
-		stop()
-		mt.Must(t, <-served)
-	})
-	i.guest = mt.Raw{T: t, Web: web, URL: mt.URL, Version: mt.Modern}
+	i.bank = serve(t, append(options, runtime.WithAuthenticator(authenticator))...)
 	return i
 }
 
 // sign returns a good token for ann, but for the given claims; nil removes one.
 func (i *issuer) sign(key *jose.JSONWebKey, changes mt.Args) string {
-	claims := mt.Args{"iss": issuerURL, "aud": []string{"other", resource}, "sub": "ann", "exp": time.Now().Add(time.Hour).Unix(), "jti": rand.Text()}
-	maps.Copy(claims, changes)
-	maps.DeleteFunc(claims, func(_ string, value any) bool { return value == nil })
-	payload, err := json.Marshal(claims)
-	mt.Must(i.t, err)
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.SignatureAlgorithm(key.Algorithm), Key: key}, new(jose.SignerOptions).WithType("at+jwt"))
-	mt.Must(i.t, err)
-	signed, err := signer.Sign(payload)
-	mt.Must(i.t, err)
-	token, err := signed.CompactSerialize()
-	mt.Must(i.t, err)
-	return token
+	claims := mt.Args{"iss": issuerURL, "aud": []string{"other", resource}, "sub": "ann"}
+	return sign(i.t, key, mt.Args{"typ": "at+jwt"}, with(claims, changes))
 }
-
-func (i *issuer) bearing(token string) mt.Raw { return i.guest.With("Authorization", "bearer "+token) }
 
 func (i *issuer) as(changes mt.Args) mt.Raw { return i.bearing(i.sign(i.key.Load(), changes)) }
 
@@ -138,12 +103,13 @@ func TestBadTokenIsNeverAGuest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		i := start(t, oauth.Config{}, runtime.WithGuests(), runtime.WithoutSessions())
 		i.guest.Call("whoami", nil).Want(t, http.StatusOK, "guest")
+		i.as(mt.Args{"nbf": time.Now().Add(5 * time.Minute).Unix()}).Call("whoami", nil).Want(t, http.StatusOK, "ann")
 		key := i.key.Load()
 		good := strings.Split(i.sign(key, nil), ".")
 		for name, token := range map[string]string{
 			"expired":        i.sign(key, mt.Args{"exp": time.Now().Unix()}),
 			"no expiry":      i.sign(key, mt.Args{"exp": nil}),
-			"not yet valid":  i.sign(key, mt.Args{"nbf": time.Now().Add(time.Hour).Unix()}),
+			"not yet valid":  i.sign(key, mt.Args{"nbf": time.Now().Add(5*time.Minute + time.Second).Unix()}),
 			"issuer":         i.sign(key, mt.Args{"iss": issuerURL + "/"}),
 			"audience":       i.sign(key, mt.Args{"aud": "https://other.example/mcp"}),
 			"no audience":    i.sign(key, mt.Args{"aud": nil}),
@@ -176,6 +142,9 @@ func TestClaims(t *testing.T) {
 		{oauth.Config{}, mt.Args{"roles": []string{"a", "b"}, "scope": "x y", "azp": "app"}, "/ann via app a|b [x y]"},
 		{oauth.Config{}, mt.Args{"roles": "not admin", "scp": []string{"x", "y"}}, "/ann via  not admin [x y]"},
 		{oauth.Config{}, mt.Args{"sub": nil, "client_id": "robot", "scp": "x"}, "/client:robot via robot  [x]"},
+		{oauth.Config{ScopesClaim: "permissions"}, mt.Args{"scope": "openid", "scp": "z", "permissions": []string{"x", "y"}}, "/ann via   [x y]"},
+		{oauth.Config{ScopesClaim: "grant.scopes"}, mt.Args{"grant": mt.Args{"scopes": "x y"}}, "/ann via   [x y]"},
+		{oauth.Config{ScopesClaim: "permissions"}, mt.Args{"scope": "x"}, "/ann via   []"},
 		{oauth.Config{RolesClaim: "access.my.app.roles"}, mt.Args{"roles": "no", "access": mt.Args{"my.app": mt.Args{"roles": []string{"a"}}}}, "/ann via  a []"},
 		{oauth.Config{RolesClaim: "https://bank.example/roles", TenantClaim: "tid", Audience: "api"}, mt.Args{"https://bank.example/roles": "a", "tid": "t", "aud": "api"}, "t/ann via  a []"},
 	} {
@@ -253,6 +222,8 @@ func TestConfiguration(t *testing.T) {
 			"Issuer must be an https": {Issuer: "http://issuer.example", Resource: resource},
 			"Resource must be":        {Issuer: issuerURL},
 			"keys URL must be":        {Issuer: issuerURL, Resource: resource, KeysURL: "http://issuer.example/keys"},
+			"ClientIDs is empty":      {Issuer: issuerURL, Resource: resource, ClientIDs: []string{""}},
+			"Tenants is empty":        {Issuer: issuerURL, Resource: resource, Tenants: []string{""}},
 			`"a\"b" is not one scope`: {Issuer: issuerURL, Resource: resource, Scopes: []string{`a"b`}},
 		} {
 			config.Client = i.web

@@ -2,6 +2,7 @@
 package bearer
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 )
@@ -14,3 +15,7 @@ func Token(r *http.Request) string {
 	}
 	return strings.TrimSpace(token)
 }
+
+// ErrOtherIssuer says that an authenticator did not check a token, because it
+// names an issuer other than its own.
+var ErrOtherIssuer = errors.New("the token's issuer is not accepted")
