@@ -104,12 +104,13 @@ func TestBadTokenIsNeverAGuest(t *testing.T) {
 		i := start(t, oauth.Config{}, runtime.WithGuests(), runtime.WithoutSessions())
 		i.guest.Call("whoami", nil).Want(t, http.StatusOK, "guest")
 		i.as(mt.Args{"nbf": time.Now().Add(5 * time.Minute).Unix()}).Call("whoami", nil).Want(t, http.StatusOK, "ann")
+		i.as(mt.Args{"nbf": time.Now().Add(5*time.Minute + time.Second).Unix()}).Call("whoami", nil).Want(t, http.StatusUnauthorized)
 		key := i.key.Load()
 		good := strings.Split(i.sign(key, nil), ".")
 		for name, token := range map[string]string{
 			"expired":        i.sign(key, mt.Args{"exp": time.Now().Unix()}),
 			"no expiry":      i.sign(key, mt.Args{"exp": nil}),
-			"not yet valid":  i.sign(key, mt.Args{"nbf": time.Now().Add(5*time.Minute + time.Second).Unix()}),
+			"not yet valid":  i.sign(key, mt.Args{"nbf": time.Now().Add(time.Hour).Unix()}),
 			"issuer":         i.sign(key, mt.Args{"iss": issuerURL + "/"}),
 			"audience":       i.sign(key, mt.Args{"aud": "https://other.example/mcp"}),
 			"no audience":    i.sign(key, mt.Args{"aud": nil}),
