@@ -146,7 +146,7 @@ func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *
 	} else if kind == policy.KindResource {
 		audited = wiring.ResourcePrefix // a URI holds arguments
 	}
-	r.view.audit(ctx, AuditEvent{Kind: AuditRefusal, Tool: audited, Reason: string(reason)})
+	r.view.audit(r.describeRefusal(ctx, kind, t, reason), AuditEvent{Kind: AuditRefusal, Tool: audited, Reason: string(reason)})
 	reasons.Tell(ctx, string(audited), reason)
 }
 

@@ -1,4 +1,5 @@
-// Package telemetry reports a server's calls to OpenTelemetry:
+// Package telemetry reports a server's calls to OpenTelemetry, by its semantic
+// conventions for MCP:
 //
 //	t, err := telemetry.New(otel.GetTracerProvider(), otel.GetMeterProvider())
 //	srv, err := runtime.NewServer("bank", "1.0.0",
@@ -12,18 +13,17 @@ package telemetry
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
+	"time"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/internal/observe"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
-	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 const scope = "github.com/nitrogen/nitrogen/runtime/telemetry"
@@ -39,8 +39,8 @@ type Telemetry struct {
 func New(traces trace.TracerProvider, metrics metric.MeterProvider) (*Telemetry, error) {
 	meter := metrics.Meter(scope)
 	duration, errDuration := meter.Float64Histogram("mcp.server.operation.duration", metric.WithUnit("s"),
-		metric.WithDescription("How long a handler and its commit took."),
-		metric.WithExplicitBucketBoundaries(0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5, 10, 30, 60, 300))
+		metric.WithDescription("How long a call took to run, or to be refused."),
+		metric.WithExplicitBucketBoundaries(0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300))
 	refusals, errRefusals := meter.Int64Counter("nitrogen.refusals", metric.WithDescription("Requests turned away before any handler ran."))
 	changes, errChanges := meter.Int64Counter("nitrogen.changes", metric.WithDescription("Grants, removals and revocations that were stored."))
 	if err := errors.Join(errDuration, errRefusals, errChanges); err != nil {
@@ -52,53 +52,82 @@ func New(traces trace.TracerProvider, metrics metric.MeterProvider) (*Telemetry,
 // Trace is a [runtime.Middleware] that gives each handler a span. Its parent is
 // the traceparent in the request's _meta or, failing that, the context's span.
 func (t *Telemetry) Trace(ctx context.Context, call runtime.Call, next func(context.Context) error) error {
-	carrier := propagation.MapCarrier{}
-	for _, key := range (propagation.TraceContext{}).Fields() {
-		carrier[key], _ = call.Meta.GetMetaField(key).(string)
+	op := operationOn(call.Tool)
+	meta := func(key string) string {
+		text, _ := call.Meta.GetMetaField(key).(string)
+		return text
 	}
-	method, target := describe(call.Tool)
-	attributes := []attribute.KeyValue{method, target}
-	if call.Session != "" {
-		attributes = append(attributes, attribute.String("nitrogen.session", string(call.Session)))
-	}
-	ctx, span := t.tracer.Start(propagation.TraceContext{}.Extract(ctx, carrier), method.Value.AsString()+" "+target.Value.AsString(),
-		trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(attributes...))
+	ctx, span := t.start(ctx, op, call.Session, meta, time.Now())
 	defer span.End()
 	err := next(ctx)
-	if err != nil && !errors.Is(err, runtime.ErrInputRequired) {
-		span.SetStatus(codes.Error, "")
-		span.SetAttributes(attribute.String("error.type", "tool_error"))
-	}
+	setResult(span, op.resultOfHandler(ctx, err))
 	return err
 }
 
-// Measure is a [runtime.AuditHook] that records the metrics.
+// Measure is a [runtime.AuditHook] that records the metrics. It also gives a span
+// to each refusal, which no middleware sees.
 func (t *Telemetry) Measure(ctx context.Context, e runtime.AuditEvent) {
-	reason, _, _ := strings.Cut(e.Reason, ":")
-	attributes := []attribute.KeyValue{attribute.String("nitrogen.reason", reason)}
-	// With these reasons the name may be the client's invention, of which there is no end.
-	invented := []reasons.Reason{reasons.NoSuchTool, reasons.UnknownSession, reasons.MalformedCall}
-	if e.Tool != "" && !slices.Contains(invented, reasons.Reason(reason)) {
-		method, target := describe(e.Tool)
-		attributes = append(attributes, method, target)
-	}
+	text, _, _ := strings.Cut(e.Reason, ":")
+	reason := reasons.Reason(text)
+	op := operationOf(ctx, e, reason)
+	labels := metric.WithAttributes(append(op.attributes(), reasonKey.String(text))...)
 	switch e.Kind {
 	case runtime.AuditCall:
-		t.duration.Record(ctx, e.Duration.Seconds(), metric.WithAttributes(attributes...))
 	case runtime.AuditRefusal:
-		t.refusals.Add(ctx, 1, metric.WithAttributes(attributes...))
+		t.refusals.Add(ctx, 1, labels)
 	default:
-		t.changes.Add(ctx, 1, metric.WithAttributes(attributes...))
+		t.changes.Add(ctx, 1, labels)
+		return
 	}
+	if op.method == "" {
+		return // the conventions have no operation without a method
+	}
+	r := op.resultOfEvent(ctx, e.Kind, reason)
+	if e.Kind == runtime.AuditRefusal {
+		ctx = t.traceRefusal(ctx, op, e, reason, r)
+	}
+	t.duration.Record(ctx, e.Duration.Seconds(), labels, metric.WithAttributes(op.genAI()...), metric.WithAttributes(r.attributes()...))
 }
 
-func describe(tool runtime.ToolName) (method, target attribute.KeyValue) {
-	const methodName = attribute.Key("mcp.method.name")
-	if name, ok := strings.CutPrefix(string(tool), wiring.PromptPrefix); ok {
-		return methodName.String("prompts/get"), attribute.String("gen_ai.prompt.name", name)
+// traceRefusal records a span that has just ended, and returns its context.
+func (t *Telemetry) traceRefusal(ctx context.Context, op operation, e runtime.AuditEvent, reason reasons.Reason, r result) context.Context {
+	meta := func(string) string { return "" }
+	if request, ok := observe.From(ctx); ok {
+		meta = request.Message.MetaText
 	}
-	if name, ok := strings.CutPrefix(string(tool), wiring.ResourcePrefix); ok {
-		return methodName.String("resources/read"), attribute.String("nitrogen.resource.name", name)
+	end := time.Now()
+	ctx, span := t.start(ctx, op, e.Session, meta, end.Add(-e.Duration))
+	span.SetAttributes(reasonKey.String(string(reason)))
+	setResult(span, r)
+	span.End(trace.WithTimestamp(end))
+	return ctx
+}
+
+// start begins a server span. meta reads a string of the request's _meta.
+func (t *Telemetry) start(ctx context.Context, op operation, session runtime.SessionRef, meta func(string) string, at time.Time) (context.Context, trace.Span) {
+	options := []trace.SpanStartOption{
+		trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(at),
+		trace.WithAttributes(op.attributes()...), trace.WithAttributes(op.genAI()...),
 	}
-	return methodName.String("tools/call"), attribute.String("gen_ai.tool.name", string(tool))
+	if session != "" {
+		options = append(options, trace.WithAttributes(sessionKey.String(string(session))))
+	}
+	carrier := propagation.MapCarrier{}
+	for _, key := range (propagation.TraceContext{}).Fields() {
+		carrier[key] = meta(key)
+	}
+	ambient := trace.SpanContextFromContext(ctx)
+	ctx = propagation.TraceContext{}.Extract(ctx, carrier)
+	if ambient.IsValid() && !ambient.Equal(trace.SpanContextFromContext(ctx)) {
+		options = append(options, trace.WithLinks(trace.Link{SpanContext: ambient}))
+	}
+	return t.tracer.Start(ctx, op.spanName(), options...)
+}
+
+func setResult(span trace.Span, r result) {
+	if r.errorType == "" {
+		return
+	}
+	span.SetStatus(codes.Error, "")
+	span.SetAttributes(r.attributes()...)
 }

@@ -1,41 +1,42 @@
 package telemetry_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
-
-	"go.opentelemetry.io/otel/attribute"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
-	"github.com/nitrogen/nitrogen/runtime/telemetry"
+	"github.com/nitrogen/nitrogen/runtime/apikey"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-func TestTracesAndMetrics(t *testing.T) {
-	spans, reader := tracetest.NewSpanRecorder(), sdkmetric.NewManualReader()
-	tel, err := telemetry.New(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)), sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)))
-	mt.Must(t, err)
-	var scripts mt.Scripts
-	_, c := mt.Local(t, runtime.WithMiddleware(tel.Trace), runtime.WithAudit(tel.Measure), runtime.WithControllers(scripts.Controller(
-		wiring.Tool{Name: "login", Enables: []runtime.ToolName{"pay"}}, wiring.Tool{Name: "pay", Hidden: true})))
+const (
+	traceID     = "4bf92f3577b34da6a3ce929d0e0e4736"
+	traceparent = "00-" + traceID + "-00f067aa0ba902b7-01"
+)
 
-	const traceID = "4bf92f3577b34da6a3ce929d0e0e4736"
+func TestTracesAndMetrics(t *testing.T) {
+	rec := record(t)
+	var scripts mt.Scripts
+	_, c := mt.Local(t, rec.options(runtime.WithControllers(scripts.Controller(
+		wiring.Tool{Name: "login", Enables: []runtime.ToolName{"pay"}}, wiring.Tool{Name: "pay", Hidden: true})))...)
+
 	c.WantRefused("pay")
 	c.WantRefused("invented")
 	var seen string
-	_, err = c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{
-		Name: "login", Meta: mcp.NewMetaFromMap(map[string]any{"traceparent": "00-" + traceID + "-00f067aa0ba902b7-01"}),
+	_, err := c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{
+		Name: "login", Meta: mcp.NewMetaFromMap(map[string]any{"traceparent": traceparent}),
 		Arguments: scripts.Do(func(ctx *runtime.ExecutionContext) { seen = trace.SpanContextFromContext(ctx).TraceID().String() }),
 	}})
 	mt.Must(t, err)
@@ -43,35 +44,94 @@ func TestTracesAndMetrics(t *testing.T) {
 
 	mt.Equal(t, "the handler's trace", seen, traceID)
 	var got []string
-	for _, span := range spans.Ended() {
+	for _, span := range rec.spans.Ended() {
 		got = append(got, fmt.Sprint(span.Name(), " ", span.Status(), " ", span.Parent().IsRemote()))
 	}
-	mt.Equal(t, "spans", strings.Join(got, "; "), "tools/call login {Unset } true; tools/call pay {Error } false")
+	mt.Equal(t, "spans", strings.Join(got, "; "),
+		"tools/call pay {Error } false; tools/call {Error } false; tools/call login {Unset } true; tools/call pay {Error } false")
+	mt.Equal(t, "metrics", rec.metrics("gen_ai.tool.name", "nitrogen.reason", "error.type", "gen_ai.operation.name"),
+		`mcp.server.operation.duration [login|ok||execute_tool] 1
+mcp.server.operation.duration [pay|failed|tool_error|execute_tool] 1
+mcp.server.operation.duration [pay|switched off|-32601|execute_tool] 1
+mcp.server.operation.duration [|no such tool|-32601|execute_tool] 1
+nitrogen.changes [login|enable||] 1
+nitrogen.refusals [pay|switched off||] 1
+nitrogen.refusals [|no such tool||] 1`)
+	mt.Equal(t, "the error's text is recorded", strings.Contains(rec.everything(), "card 4111"), false)
+}
 
-	var collected metricdata.ResourceMetrics
-	mt.Must(t, reader.Collect(t.Context(), &collected))
-	got = nil
-	for _, m := range collected.ScopeMetrics[0].Metrics {
-		add := func(attributes attribute.Set, count int64) {
-			tool, _ := attributes.Value("gen_ai.tool.name")
-			reason, _ := attributes.Value("nitrogen.reason")
-			got = append(got, fmt.Sprintf("%s [%s] %s %d", m.Name, tool.AsString(), reason.AsString(), count))
-		}
-		switch data := m.Data.(type) {
-		case metricdata.Sum[int64]:
-			for _, point := range data.DataPoints {
-				add(point.Attributes, point.Value)
-			}
-		case metricdata.Histogram[float64]:
-			for _, point := range data.DataPoints {
-				add(point.Attributes, int64(point.Count))
-			}
+func TestSpanIsLinkedToThatOfTheHTTPRequest(t *testing.T) {
+	rec := record(t)
+	server := mt.NewServer(t, rec.options(runtime.WithoutSessions(), runtime.WithControllers(new(mt.Scripts).Controller(wiring.Tool{Name: "act"})))...)
+	ambient := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID{1}, SpanID: trace.SpanID{2}, TraceFlags: trace.FlagsSampled})
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		server.Handler().ServeHTTP(w, r.WithContext(trace.ContextWithSpanContext(r.Context(), ambient)))
+	}))
+	defer web.Close()
+	raw := mt.Raw{T: t, Web: mt.Web(t), URL: web.URL, Version: mt.Modern}
+	for _, tool := range []string{"act", "missing"} {
+		raw.Post("tools/call", mt.Args{"name": tool, "_meta": mt.Args{"traceparent": traceparent, "tracestate": "a=b"}}).Want(t, http.StatusOK)
+		span := rec.onlySpan()
+		mt.Equal(t, "trace", span.Parent().TraceID().String(), traceID)
+		mt.Equal(t, "state", span.SpanContext().TraceState().String(), "a=b")
+		mt.Equal(t, "linked", len(span.Links()) == 1 && span.Links()[0].SpanContext.Equal(ambient), true)
+
+		for _, unusable := range []any{nil, "nonsense", 7, mt.Args{"traceparent": traceparent}} {
+			raw.Post("tools/call", mt.Args{"name": tool, "_meta": mt.Args{"traceparent": unusable}}).Want(t, http.StatusOK)
+			span = rec.onlySpan()
+			mt.Equal(t, "parent", span.Parent().SpanID(), ambient.SpanID())
+			mt.Equal(t, "links", len(span.Links()), 0)
 		}
 	}
-	slices.Sort(got)
-	mt.Equal(t, "metrics", strings.Join(got, "\n"), `mcp.server.operation.duration [login] ok 1
-mcp.server.operation.duration [pay] failed 1
-nitrogen.changes [login] enable 1
-nitrogen.refusals [] no such tool 1
-nitrogen.refusals [pay] switched off 1`)
+}
+
+func TestRefusalLastsAsLongAsItsEventSays(t *testing.T) {
+	rec := record(t)
+	rec.Measure(t.Context(), runtime.AuditEvent{Kind: runtime.AuditRefusal, Tool: "pay", Reason: "session busy", Duration: 3 * time.Second})
+	span := rec.onlySpan()
+	mt.Equal(t, "span", span.EndTime().Sub(span.StartTime()), 3*time.Second)
+	point := rec.durations()[0]
+	mt.Equal(t, "sum", point.Sum, 3.0)
+	mt.Equal(t, "buckets", fmt.Sprint(point.Bounds), "[0.01 0.02 0.05 0.1 0.2 0.5 1 2 5 10 30 60 120 300]")
+	mt.Equal(t, "labels", values(point.Attributes, "gen_ai.tool.name", "error.type"), "pay|_OTHER")
+}
+
+func TestQuestionsAndCancellationsAreNoErrors(t *testing.T) {
+	rec := record(t)
+	for _, reason := range []string{"asked for input", "cancelled"} {
+		rec.Measure(t.Context(), runtime.AuditEvent{Kind: runtime.AuditCall, Tool: "act", Reason: reason})
+	}
+	mt.Equal(t, "metrics", rec.metrics("nitrogen.reason", "error.type"),
+		"mcp.server.operation.duration [asked for input|] 1\nmcp.server.operation.duration [cancelled|] 1")
+
+	var scripts mt.Scripts
+	started, audited := make(chan struct{}), make(chan runtime.AuditEvent, 1)
+	_, url := mt.Serve(t, rec.options(runtime.WithControllers(scripts.Controller(wiring.Tool{Name: "act"})),
+		runtime.WithAudit(func(_ context.Context, e runtime.AuditEvent) { audited <- e }))...)
+	raw := mt.Raw{T: t, Web: mt.Web(t), URL: url, Version: mt.Legacy}.Initialize()
+	var calling sync.WaitGroup
+	defer calling.Wait()
+	calling.Go(func() {
+		raw.Call("act", scripts.Run(func(ctx *runtime.ExecutionContext) error {
+			close(started)
+			<-ctx.Done()
+			return ctx.Err()
+		}))
+	})
+	mt.Receive(t, started, "the handler's start")
+	raw.Post("notifications/cancelled", mt.Args{"requestId": 1}).Want(t, http.StatusAccepted)
+	mt.Receive(t, audited, "the call's end")
+	mt.Equal(t, "status", rec.onlySpan().Status().Code, codes.Unset)
+}
+
+func TestRequestWithNoKnownMethodIsOnlyCounted(t *testing.T) {
+	rec := record(t)
+	keys, err := apikey.New(map[string]runtime.Caller{"0123456789abcdef": {Identity: runtime.Identity{Subject: "ann"}}})
+	mt.Must(t, err)
+	_, url := mt.Serve(t, rec.options(runtime.WithAuthenticator(keys), runtime.WithControllers(new(mt.Scripts).Controller(wiring.Tool{Name: "act"})))...)
+	raw := mt.Raw{T: t, Web: mt.Web(t), URL: url, Version: mt.Legacy}
+	raw.Call("act", nil).Want(t, http.StatusUnauthorized)
+	raw.With("X-API-Key", "0123456789abcdef").With("Mcp-Session-Id", "lost").Call("act", nil).Want(t, http.StatusNotFound)
+	mt.Equal(t, "metrics", rec.metrics("nitrogen.reason"), "nitrogen.refusals [authentication] 1\nnitrogen.refusals [unknown session] 1")
+	mt.Equal(t, "spans", len(rec.spans.Ended()), 0)
 }

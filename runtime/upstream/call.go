@@ -26,13 +26,14 @@ func (u *Upstream) handler(name string) server.ToolHandlerFunc {
 		if l == nil {
 			return nil, runtime.Errorf("The upstream server '%s' is down, so the tool was not run. It is being reconnected; try again later.", u.config.Prefix)
 		}
-		// Only the arguments go on: no header and no _meta of the caller's.
+		// Only the arguments and the trace go on: no header and no other _meta of the caller's.
 		onward := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, RawArguments: request.Params.RawArguments, Arguments: request.Params.Arguments}}
 		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
 			token, stop := u.relayProgress(runtime.FromContext(ctx))
 			defer stop()
 			onward.Params.Meta = &mcp.Meta{ProgressToken: token}
 		}
+		onward.Params.Meta = withTrace(ctx, onward.Params.Meta)
 		l.calls.Add(1)
 		defer l.calls.Add(-1)
 		call, cancel := context.WithCancel(ctx)

@@ -46,7 +46,7 @@ type Config struct {
 	Command, Env []string
 
 	// URL is a Streamable HTTP endpoint. Headers go with every request to it;
-	// nothing of a caller's ever does. The default HTTPClient is net/http's.
+	// no header of a caller's ever does. The default HTTPClient is net/http's.
 	URL        string
 	Headers    map[string]string
 	HTTPClient *http.Client
