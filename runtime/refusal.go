@@ -21,7 +21,7 @@ func (r *request) describeRefusal(ctx context.Context, kind policy.Kind, t *poli
 func (r *request) refusalCode(kind policy.Kind, t *policy.Tool, reason reasons.Reason) int {
 	switch reason {
 	case reasons.NoSuchTool, reasons.Revoked, reasons.SwitchedOff, reasons.WrongState,
-		reasons.Gate, reasons.RoleMissing, reasons.ScopeMissing, reasons.ConditionNotMet:
+		reasons.Gate, reasons.RoleMissing, reasons.ScopeMissing, reasons.ConditionNotMet, reasons.Assertion:
 		catalog := r.view.catalog
 		if catalog.Disclosure() == policy.Static && kind == policy.KindTool && t != nil && catalog.Listed(r.view.facts, t) {
 			return 0

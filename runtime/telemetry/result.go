@@ -15,9 +15,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-// cancelled is the reason of a call that its client cancelled.
-const cancelled reasons.Reason = "cancelled"
-
 // result is how an operation ended. The zero value is without an error.
 type result struct {
 	errorType string
@@ -64,7 +61,7 @@ func (o operation) resultOfHandler(ctx context.Context, err error) result {
 func (o operation) resultOfEvent(ctx context.Context, kind runtime.AuditKind, reason reasons.Reason) result {
 	request, described := observe.From(ctx)
 	switch {
-	case reason == reasons.OK, reason == reasons.Asked, reason == cancelled:
+	case reason == reasons.OK, reason == reasons.Asked, reason == reasons.Cancelled:
 		return result{}
 	case request.Code != 0:
 		return withCode(request.Code)

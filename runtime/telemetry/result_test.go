@@ -35,6 +35,7 @@ func shop() runtime.Controller {
 		wiring.Tool{Name: "once", Rate: wiring.Rate{Calls: 1, Per: time.Hour}, Enables: []runtime.ToolName{"once"}},
 		wiring.Tool{Name: "hidden", Hidden: true},
 		wiring.Tool{Name: "staff", Roles: [][]string{{"staff"}}},
+		wiring.Tool{Name: "late", After: []runtime.ToolName{"fails"}},
 		wiring.Tool{Name: "alone", Exclusive: true},
 		wiring.Tool{Name: "strict", Input: needsID, Handler: withID},
 		wiring.Tool{Name: "fails", Handler: fails},
@@ -71,6 +72,7 @@ func TestErrorTypeIsThatOfTheReply(t *testing.T) {
 	}{
 		{"", "tools/call", mt.Args{"name": "hidden"}, "tools/call hidden", "switched off"},
 		{"", "tools/call", mt.Args{"name": "staff"}, "tools/call staff", "role missing"},
+		{"", "tools/call", mt.Args{"name": "late"}, "tools/call late", "assertion"},
 		{"", "tools/call", mt.Args{"name": "invented"}, "tools/call", "no such tool"},
 		{"", "tools/call", mt.Args{"name": "prompt:invented"}, "tools/call", "no such tool"},
 		{"", "tools/call", mt.Args{"name": "strict"}, "tools/call strict", "invalid arguments"},
