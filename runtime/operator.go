@@ -143,7 +143,7 @@ func (s *Server) EndSession(ctx context.Context, ref SessionRef) error {
 // Refresh tells the target's clients to list again. Call it when data that a
 // when= method reads has changed outside their own calls.
 func (s *Server) Refresh(ctx context.Context, target Target) error {
-	key, err := target.target()
+	key, err := s.keyOf(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (s *Server) Refresh(ctx context.Context, target Target) error {
 // ResourceUpdated tells those of the target's clients that have subscribed to a
 // URI, and can still see its resource, to read it again.
 func (s *Server) ResourceUpdated(ctx context.Context, target Target, uri string) error {
-	key, err := target.target()
+	key, err := s.keyOf(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (s *Server) RestoreTools(ctx context.Context, target Target, names ...ToolN
 
 func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, forCaller policy.ChangeKind, names []ToolName) error {
 	catalog := s.catalog.Load()
-	key, errTarget := target.target()
+	key, errTarget := s.keyOf(ctx, target)
 	kind := forSession
 	if key.Session == "" {
 		kind = forCaller

@@ -158,7 +158,7 @@ func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *
 		event.Names = []string{string(unmet)}
 		r.server.log.Error("call refused: it would break an assertion, and nothing else stood in its way", "tool", t.Name, "after", unmet)
 	}
-	r.auditRefusal(ctx, event)
+	r.auditRefusal(r.describeRefusal(ctx, kind, t, reason), event)
 	reasons.Tell(ctx, string(audited), reason)
 }
 
