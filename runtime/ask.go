@@ -76,12 +76,13 @@ func (e *ExecutionContext) Input(requests mcp.InputRequests) (mcp.InputResponses
 
 // questions returns the outcome of a round that asks. own is the state of a
 // handler that manages its rounds itself.
-func (c *call) questions(requests mcp.InputRequests, own string) *outcome {
+func (c *call) questions(ctx context.Context, requests mcp.InputRequests, own string) *outcome {
+	requests = c.round.Adapt(requests)
 	if err := c.round.CanAsk(requests); err != nil {
-		return c.request.failed(c.tool, err)
+		return c.request.failed(ctx, c.tool, err)
 	}
 	if c.round.Earlier.Round >= dialogue.MaxRounds {
-		return c.request.failed(c.tool, Errorf("%s has asked for input %d times, and was given up on", c.tool, dialogue.MaxRounds))
+		return c.request.failed(ctx, c.tool, Errorf("%s has asked for input %d times, and was given up on", c.tool, dialogue.MaxRounds))
 	}
 	return &outcome{Outcome: wire.Questions(requests, own), reason: reasons.Asked}
 }
@@ -115,7 +116,7 @@ func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
 	}
 	state, err := sealer.Seal(c.round.Earlier, o.Result.MultiRoundTripResult, c.notes)
 	if err != nil {
-		return c.request.failed(c.tool, err)
+		return c.request.failed(ctx, c.tool, err)
 	}
 	if c.request.view.session.aside && c.notes.Handle != "" {
 		state = dialogue.JoinHandle(c.notes.Handle, state)

@@ -67,7 +67,7 @@ func (r *request) Invoke(ctx context.Context, in wire.Invocation) wire.Outcome {
 	case in.Kind == policy.KindTool:
 		return c.notes.AddTo(o.Outcome, r.view.catalog)
 	}
-	return o.AsFailure(o.reason == reasons.InvalidArguments)
+	return c.asSent(o)
 }
 
 func (r *request) newCall(in wire.Invocation, earlier news) *call {
@@ -115,13 +115,13 @@ func (c *call) perform(ctx context.Context) *outcome {
 	c.openLedger()
 	start := time.Now()
 	output, err := c.invoke(ctx, input)
-	o := c.commit(ctx, c.outcomeOf(output, err))
+	o := c.commit(ctx, c.outcomeOf(ctx, output, err))
 	if !c.mayHaveRun() {
-		c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, reasons.Middleware)
-		return o
+		o.reason = reasons.Middleware
+		return c.refuse(ctx, o)
 	}
 	c.request.prepaid = nil // so that it is not given back
-	c.request.view.audit(ctx, AuditEvent{Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: time.Since(start)})
+	c.auditRun(ctx, o, time.Since(start))
 	if o.Asks() {
 		return c.sealQuestions(ctx, o)
 	}
@@ -321,7 +321,7 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	case o.succeeded && fault == nil:
 		changes = slices.Concat(c.tool.OnSuccess, made)
 		if r.view.session.exists() {
-			changes = r.view.facts.State.WithNote(c.tool, changes)
+			changes = r.view.catalog.WithNote(r.view.facts.State, c.tool, changes)
 		}
 	default:
 		changes = slices.Concat(c.tool.OnFailure, policy.Removals(made))

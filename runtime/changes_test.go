@@ -237,10 +237,9 @@ func TestCallSucceedsAfterItsClientHasGone(t *testing.T) {
 	eachWay(t, func(t *testing.T, r *rig) {
 		c := r.connect()
 		ctx, leave := context.WithCancel(t.Context())
-		reply := c.TryContext(ctx, "unlock", r.Do(func(ctx execution) {
+		reply := c.TryContext(ctx, "unlock", r.Do(func(execution) {
 			leave()
-			<-ctx.Done()
-			<-time.After(time.Second) // until the connection has closed too
+			<-time.After(time.Second) // until the connection has closed
 		}))
 		mt.Equal(t, "the client gave up", reply.Err != nil, true)
 		pass(2 * time.Second)

@@ -41,7 +41,7 @@ func (r *request) Complete(ctx context.Context, kind policy.Kind, name string, a
 		return err
 	})
 	if err != nil {
-		return nil, r.failed(t, err).AsFailure(false).Failure
+		return nil, r.failed(ctx, t, err).AsFailure(false).Failure
 	}
 	return values, nil
 }

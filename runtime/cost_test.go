@@ -45,7 +45,7 @@ func TestMessagePastTheLimitsIsRefusedBeforeATreeIsBuilt(t *testing.T) {
 			{message("prompts/get", `"name":"p","arguments":`+many), 400, tooMany},
 			{message("tools/call", `"name":"act","arguments":{"a":`+many+`},"arguments":{}`), 400, tooMany},
 			{`{"jsonrpc":"2.0","id":"q","result":{"a":` + many + `}}`, 400, tooMany},
-			{many, 400, tooMany},
+			{many, 400, "Batches are not supported"},
 			{message("ping", `"_meta":{"a":`+deep+`}`), 400, tooDeep},
 			{message("ping", `"_meta":{"a":1e999999}`), 400, "more than 400 digits"},
 			// The arguments of a call are its tool's to refuse, after the rule.

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"crypto/rand"
 	"net"
 	"net/http"
 
@@ -25,6 +24,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	endpoint := s.endpoint()
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", endpoint)
+	routes.Handle("/mcp/{$}", endpoint)
 	routes.Handle("GET /readyz", s.ReadyHandler())
 	s.mountMetadata(routes)
 	s.log.Info("serving MCP", "url", "http://"+listener.Addr().String()+"/mcp")
@@ -93,7 +93,7 @@ func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Rep
 		return c.server.newRequest(c.sender, message).answer(ctx)
 	}
 	// A new id has no session to read. One is stored if mcp-go accepts the message.
-	id := rand.Text()
+	id := message.NewSessionID()
 	r := c.server.newRequest(c.server.config.identify(c.sender.caller, id, c.named), message)
 	reply := r.dispatch(ctx)
 	if r.initialized {
@@ -120,21 +120,18 @@ func (c *httpClient) Follow(ctx context.Context, message *wire.Request) (wire.St
 	return r.follow(ctx)
 }
 
-// End implements [transport.HTTPClient].
+// End implements [transport.HTTPClient]. A request with an Mcp-Session-Id ends only
+// that: some hosts make and delete one for every call, and keep state by another name.
 func (c *httpClient) End(ctx context.Context, message *wire.Request) *wire.Failure {
 	r, failure := c.resume(ctx, message)
 	if failure != nil {
 		return failure
 	}
-	sessions, told := c.server.sessions, c.sender.label()
-	if c.sender.session.kind != byID {
-		if _, err := sessions.end(ctx, c.sender.session.key, told); err != nil {
-			return sessions.failure(err)
-		}
-	}
-	// The id goes last, so that a client can repeat a DELETE that failed halfway.
 	if c.sender.hasID() {
 		return r.endProtocolSession(ctx)
+	}
+	if _, err := c.server.sessions.end(ctx, c.sender.session.key, c.sender.label()); err != nil {
+		return c.server.sessions.failure(err)
 	}
 	return nil
 }

@@ -131,7 +131,10 @@ func TestNotificationTakesOneWayToEachClient(t *testing.T) {
 		caller.Do(http.MethodDelete, "").Want(t, http.StatusOK)
 		synctest.Wait()
 		mt.Contains(t, own.String(), "<closed>")
-		mt.Equal(t, "after DELETE", strings.Count(elsewhere[2].String(), listChanged), 3)
+		mt.Equal(t, "after the id's DELETE", strings.Count(elsewhere[2].String(), listChanged), 2)
+		r.raw(mt.Legacy).With(sessionHeader, "shared").Do(http.MethodDelete, "").Want(t, http.StatusOK)
+		synctest.Wait()
+		mt.Equal(t, "after the header's DELETE", strings.Count(elsewhere[2].String(), listChanged), 3)
 		r.join(mt.Modern, "shared").WantTools(guestTools)
 	})
 }

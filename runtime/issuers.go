@@ -28,6 +28,9 @@ func (s *Server) keyOf(ctx context.Context, target Target) (Key, error) {
 // issuers returns the pairs of issuer and tenant that the server's callers have,
 // or nil if they may have any.
 func (s *Server) issuers(ctx context.Context) []Identity {
+	if s.sawNoIssuer.Load() {
+		return nil
+	}
 	var all []Identity
 	for _, a := range s.config.authenticators {
 		lister, lists := a.(interface{ Issuers() []Identity })

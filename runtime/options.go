@@ -30,6 +30,7 @@ type config struct {
 	withoutSessions  bool
 	handles          bool
 	disclosure       Disclosure
+	ignoredArguments []string
 	middleware       []Middleware
 	maskErrors       bool
 	mcpOptions       []server.ServerOption
@@ -120,6 +121,15 @@ func WithSessionHandles() Option {
 func WithDisclosure(disclosure Disclosure) Option {
 	return func(c *config) error {
 		c.disclosure = disclosure
+		return nil
+	}
+}
+
+// WithIgnoredArguments drops arguments that a host adds to every call, such as
+// "toolCallId", before the call is checked. A tool that declares one still gets it.
+func WithIgnoredArguments(names ...string) Option {
+	return func(c *config) error {
+		c.ignoredArguments = append(c.ignoredArguments, names...)
 		return nil
 	}
 }

@@ -3,11 +3,14 @@ package runtime
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
@@ -26,14 +29,33 @@ func (o *outcome) withNotice(reason reasons.Reason, text string) *outcome {
 
 // reject answers with a protocol error a call whose handler does not run.
 func (c *call) reject(ctx context.Context, reason reasons.Reason, failure *wire.Failure) *outcome {
-	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, reason)
-	return &outcome{Outcome: wire.Outcome{Failure: failure}, reason: reason}
+	return c.refuse(ctx, &outcome{Outcome: wire.Outcome{Failure: failure}, reason: reason})
 }
 
 // decline is reject with a tool error, which the model gets to read.
 func (c *call) decline(ctx context.Context, reason reasons.Reason, text string) *outcome {
-	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, reason)
-	return &outcome{Outcome: wire.ToolError(text), reason: reason}
+	return c.refuse(ctx, &outcome{Outcome: wire.ToolError(text), reason: reason})
+}
+
+func (c *call) refuse(ctx context.Context, o *outcome) *outcome {
+	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, o.reason, c.asSent(o).Failure)
+	return o
+}
+
+// asSent returns an outcome in the form that the call's kind has for it.
+func (c *call) asSent(o *outcome) wire.Outcome {
+	if c.in.Kind == policy.KindTool {
+		return o.Outcome
+	}
+	return o.AsFailure(o.reason == reasons.InvalidArguments)
+}
+
+// auditRun records a call whose handler ran.
+func (c *call) auditRun(ctx context.Context, o *outcome, took time.Duration) {
+	if failure := c.asSent(o).Failure; failure != nil {
+		ctx = c.request.describe(ctx, c.tool, failure)
+	}
+	c.request.view.audit(ctx, AuditEvent{Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: took})
 }
 
 func (c *call) storeFailed(ctx context.Context, err error) *outcome {
@@ -41,15 +63,18 @@ func (c *call) storeFailed(ctx context.Context, err error) *outcome {
 }
 
 // outcomeOf turns what a handler returned into its reply.
-func (c *call) outcomeOf(output any, err error) *outcome {
+func (c *call) outcomeOf(ctx context.Context, output any, err error) *outcome {
 	open, own := c.round.Open(), wire.OwnResult(output)
 	switch {
 	case len(open) > 0 && c.overdue == nil:
-		return c.questions(open, "")
+		return c.questions(ctx, open, "")
+	case c.in.Kind == policy.KindResource && isNotFound(err):
+		message := fmt.Sprintf("Resource '%s' was not found.", c.in.Name)
+		return &outcome{Outcome: wire.Outcome{Failure: wire.ResourceNotFound(c.in.Name, message, c.request.message.Modern)}, reason: reasons.Failed}
 	case err != nil:
-		return c.request.failed(c.tool, err)
+		return c.request.failed(ctx, c.tool, err)
 	case own.NeedsInput():
-		return c.questions(own.InputRequests, own.RequestState)
+		return c.questions(ctx, own.InputRequests, own.RequestState)
 	}
 	o := &outcome{succeeded: true, reason: reasons.OK}
 	if own != nil && own.IsError {
@@ -70,7 +95,7 @@ func (c *call) outcomeOf(output any, err error) *outcome {
 }
 
 // failed returns the outcome of an error from a tool's handler or method.
-func (r *request) failed(t *policy.Tool, err error) *outcome {
+func (r *request) failed(ctx context.Context, t *policy.Tool, err error) *outcome {
 	lack, lacks := errors.AsType[dialogue.Unsupported](err)
 	if lacks && r.message.Modern {
 		return &outcome{Outcome: wire.Outcome{Failure: wire.MissingCapability(lack.Capability, lack.Mode)}, reason: reasons.Failed}
@@ -83,6 +108,9 @@ func (r *request) failed(t *policy.Tool, err error) *outcome {
 	if !isPublic && lacks {
 		public, isPublic = &publicError{reason: reasons.CannotAsk, text: lack.Error()}, true
 	}
+	if !isPublic && cancelled(ctx) {
+		public, isPublic = &publicError{reason: reasons.Cancelled, text: t.String() + " was cancelled."}, true
+	}
 	if !isPublic {
 		public = &publicError{reason: reasons.Failed, text: internalError(t)}
 	}
@@ -93,6 +121,12 @@ func (r *request) failed(t *policy.Tool, err error) *outcome {
 		r.server.log.Error("handler failed", "tool", t.Name, "error", err)
 	}
 	return &outcome{Outcome: wire.ToolError(public.text), reason: public.reason}
+}
+
+// cancelled reports whether the client has cancelled the request, or has gone.
+func cancelled(ctx context.Context) bool {
+	cause := context.Cause(ctx)
+	return errors.Is(cause, transport.ErrCancelled) || errors.Is(cause, context.Canceled)
 }
 
 // withShortfall adds to an outcome whatever its commit could not do.

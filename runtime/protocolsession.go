@@ -15,7 +15,11 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-const maxSubscriptions = 100
+const (
+	maxSubscriptions = 100
+	// maxForwardedID bounds the request id that a client can have sent to every replica.
+	maxForwardedID = 1 << 10
+)
 
 // Session implements [wire.Tools].
 func (r *request) Session() wire.Session {
@@ -25,6 +29,7 @@ func (r *request) Session() wire.Session {
 	session := wire.Session{ID: r.sender.protocolKey.Session, Handshake: r.handshake}
 	if r.protocolState != nil {
 		session.Profile = r.protocolState.Session.Client
+		session.Traits = r.sender.traits
 	}
 	return session
 }
@@ -43,6 +48,7 @@ func (r *request) Initialize(ctx context.Context, client policy.Profile, handsha
 		r.initialized = r.sender.local.initialize(client, handshake)
 		return nil
 	}
+	client.Traits = policy.Traits{} // the id has them
 	sessions := r.server.sessions
 	if r.server.protocol.KeepsHandshakes() {
 		if _, err := sessions.replace(ctx, r.sender.handshakeKey(), handshake, nil); err != nil {
@@ -64,7 +70,7 @@ func (r *request) Initialize(ctx context.Context, client policy.Profile, handsha
 // endProtocolSession ends the session of the sender's Mcp-Session-Id.
 func (r *request) endProtocolSession(ctx context.Context) *wire.Failure {
 	sessions := r.server.sessions
-	ended, err := sessions.end(ctx, r.sender.protocolKey, r.sender.label())
+	ended, err := r.server.endName(ctx, r.sender.protocolKey, r.sender.label())
 	if err != nil {
 		return sessions.failure(err)
 	}
@@ -77,6 +83,42 @@ func (r *request) endProtocolSession(ctx context.Context) *wire.Failure {
 		r.server.protocol.SessionEnded(ctx, r.Session())
 	}
 	return nil
+}
+
+// endName ends the session of an Mcp-Session-Id or of a connection. If a call has
+// given out that session's handle, the state stays for whoever has the handle.
+func (s *Server) endName(ctx context.Context, key Key, told string) (ended bool, _ error) {
+	if !s.config.handles {
+		return s.sessions.end(ctx, key, told)
+	}
+	found, err := s.sessions.read(ctx, query{session: key})
+	if err != nil {
+		return false, err
+	}
+	if found.session.Session.Revision == 0 {
+		return s.sessions.end(ctx, key, told)
+	}
+	_, err = s.sessions.update(ctx, key, found.session, terms.Terms{Restricts: true}, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		ended = current.Exists() && !current.Session.HandleOnly
+		if !ended {
+			return current, nil, nil
+		}
+		next := current.Clone()
+		next.Session.HandleOnly, next.Session.Client = true, policy.Profile{}
+		return next, []notify.Event{{Key: notify.Key(key), Reread: true}}, nil
+	})
+	return ended, err
+}
+
+// forwardCancellation passes a notifications/cancelled on to the replica that runs the request.
+func (r *request) forwardCancellation(ctx context.Context, id wire.ID) wire.Reply {
+	if !r.server.config.sharesStore || !r.sender.hasID() || len(id) > maxForwardedID {
+		return wire.Accepted
+	}
+	if err := r.server.sessions.publish(ctx, notify.Event{Key: notify.Key(r.sender.protocolKey), Cancelled: id}); err != nil {
+		return r.server.sessions.failure(err).Reply("")
+	}
+	return wire.Accepted
 }
 
 // SetLogLevel implements [wire.Service].

@@ -9,6 +9,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/observe"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -38,6 +39,9 @@ type request struct {
 }
 
 func (s *Server) newRequest(from sender, message *wire.Request) *request {
+	if from.caller != nil && from.caller.Issuer == "" {
+		s.sawNoIssuer.Store(true)
+	}
 	return &request{
 		server: s, sender: from, message: message, began: time.Now(),
 		view: view{server: s, caller: from.caller, catalog: s.catalog.Load()},
@@ -66,6 +70,9 @@ func (r *request) answer(ctx context.Context) wire.Reply {
 }
 
 func (r *request) missingSession() *wire.Failure {
+	if unsupported := r.message.CheckVersion(); unsupported != nil {
+		return unsupported
+	}
 	if r.message.Modern {
 		return wire.NeedsSession(r.server.config.sessionHeader)
 	}
@@ -76,7 +83,7 @@ func (r *request) missingSession() *wire.Failure {
 // handle that names its session, and the rate that it counts against.
 func (r *request) readToolCall() {
 	handles := r.server.config.handles
-	r.toolCall = disclosure.Unwrap(r.message, r.view.catalog.Disclosure(), handles)
+	r.toolCall = disclosure.Unwrap(r.message, r.view.catalog, handles, r.server.config.ignoredArguments)
 	if handles {
 		minted, _ := dialogue.SplitHandle(r.message.RequestState)
 		r.sender.useHandle(&r.toolCall, minted)
@@ -90,6 +97,9 @@ func (r *request) readToolCall() {
 func (r *request) dispatch(ctx context.Context) wire.Reply {
 	if r.message.Answers() {
 		return r.forwardAnswer(ctx)
+	}
+	if id := r.message.Cancels(); id != "" {
+		return r.forwardCancellation(ctx, id)
 	}
 	reply := r.server.protocol.Answer(ctx, r.message, r)
 	if r.initialized {
@@ -144,8 +154,8 @@ func (r *request) List(_ context.Context, kind policy.Kind) []*policy.Tool {
 }
 
 // refuse records that a request for t, which may be nil, is turned away before
-// any handler runs. name is as the client spelt it.
-func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *policy.Tool, reason reasons.Reason) {
+// any handler runs. name is as the client spelt it. failure is nil if the reply is a tool error.
+func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *policy.Tool, reason reasons.Reason, failure *wire.Failure) {
 	audited := ToolName(wire.Clip(kind.Prefix() + name))
 	if t != nil {
 		audited = t.Name
@@ -158,8 +168,17 @@ func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *
 		event.Names = []string{string(unmet)}
 		r.server.log.Error("call refused: it would break an assertion, and nothing else stood in its way", "tool", t.Name, "after", unmet)
 	}
-	r.auditRefusal(r.describeRefusal(ctx, kind, t, reason), event)
+	r.auditRefusal(r.describe(ctx, t, failure), event)
 	reasons.Tell(ctx, string(audited), reason)
+}
+
+// describe returns the context of an audit event, with what package telemetry needs besides the event.
+func (r *request) describe(ctx context.Context, t *policy.Tool, failure *wire.Failure) context.Context {
+	described := observe.Request{Message: r.message, Known: t != nil}
+	if failure != nil {
+		described.Code = failure.Code
+	}
+	return observe.With(ctx, described)
 }
 
 func (r *request) auditRefusal(ctx context.Context, e AuditEvent) {
@@ -173,8 +192,9 @@ func (r *request) refuseUnlessVisible(ctx context.Context, kind policy.Kind, nam
 	if barrier == "" {
 		return nil
 	}
-	r.refuse(ctx, kind, name, t, barrier)
-	return wire.NotEnabled(kind, name, r.message.Modern)
+	failure := wire.NotEnabled(kind, name, r.message.Modern)
+	r.refuse(ctx, kind, name, t, barrier, failure)
+	return failure
 }
 
 // news is which of a session's lists a request has changed, and who knows.

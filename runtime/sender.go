@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // sender is who sent a request, and the session that it names.
@@ -15,6 +17,8 @@ type sender struct {
 	// protocolKey addresses the Mcp-Session-Id that came with the request, if one
 	// did. Unless something else names the session, it is also session.key.
 	protocolKey Key
+	// traits are those that the Mcp-Session-Id spells.
+	traits policy.Traits
 	// local is nil over HTTP.
 	local *localClient
 }
@@ -62,7 +66,7 @@ func (c *config) identify(caller *Caller, id, header string) sender {
 	handle := ""
 	if id != "" {
 		handle = handleOf(id)
-		from.protocolKey = caller.handleKey(handle)
+		from.protocolKey, from.traits = caller.handleKey(handle), wire.TraitsIn(id)
 	}
 	switch {
 	case header != "":

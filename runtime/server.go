@@ -33,6 +33,8 @@ type Server struct {
 	hub      *notify.Hub
 	// conditions is nil if no tool has a when= method.
 	conditions *condition.Memory
+	// sawNoIssuer says that a request has come from a caller without an issuer.
+	sawNoIssuer atomic.Bool
 	// nextWatch is the earliest time for watchSoon to try again.
 	nextWatch atomic.Pointer[time.Time]
 }
@@ -123,7 +125,11 @@ func (s *Server) observe(e *notify.Event) {
 	if s.conditions != nil {
 		s.conditions.Observe(e)
 	}
-	if e != nil {
-		s.sessions.observe(e)
+	if e == nil {
+		return
+	}
+	s.sessions.observe(e)
+	if e.Cancelled != "" {
+		s.tracker.Cancel(e.Key.Session, e.Cancelled)
 	}
 }

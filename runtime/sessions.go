@@ -155,6 +155,9 @@ func (s *sessions) readStored(ctx context.Context, q query) (found snapshot, _ e
 		if err != nil {
 			return found, err
 		}
+		if found.protocol.Session.HandleOnly {
+			return found, ErrNoSuchSession
+		}
 	}
 	if q.handshake.Session != "" {
 		found.handshake = records(q.handshake).Session

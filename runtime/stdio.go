@@ -3,6 +3,8 @@ package runtime
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -14,13 +16,15 @@ import (
 )
 
 // ServeStdio is [Server.ServeStream] on the process's standard input and output.
-// Until it returns, [os.Stdout] is standard error, so that a stray print cannot
-// corrupt the protocol.
+// Until it returns, whatever else is written to standard output goes to standard
+// error, so that a stray print cannot corrupt the protocol.
 func (s *Server) ServeStdio(ctx context.Context) error {
-	stdout := os.Stdout
-	os.Stdout = os.Stderr
-	defer func() { os.Stdout = stdout }()
-	return s.ServeStream(ctx, os.Stdin, stdout)
+	stdout, restore, err := transport.TakeStdout()
+	if err != nil {
+		return fmt.Errorf("nitrogen: taking standard output: %w", err)
+	}
+	err = s.ServeStream(ctx, os.Stdin, stdout)
+	return errors.Join(err, restore())
 }
 
 // ServeStream serves one client that sends a message per line, as one session,
@@ -35,7 +39,7 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 	}
 	err := c.connection.Serve(ctx, in, c)
 
-	if _, err := s.sessions.end(ctx, c.own.key, ""); err != nil {
+	if _, err := s.endName(ctx, c.own.key, ""); err != nil {
 		s.log.Warn("closed session left to expire", "error", err)
 	}
 	if said := c.describe(); said.Handshake != nil {

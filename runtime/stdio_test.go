@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"strings"
@@ -51,7 +52,7 @@ func TestStreamSurvivesBadLines(t *testing.T) {
 			`{"jsonrpc":"2.0","params":{"requestId":{}},"id":2,"method":"tools/list"}` + "\r\n")
 		lines := strings.Split(strings.TrimSpace(output), "\n")
 		mt.Equal(t, "replies", len(lines), 5)
-		for i, want := range []string{"-32700", "-32700", "larger than 4194304 bytes", "Invalid request id", `"name":"act"`} {
+		for i, want := range []string{"-32700", "-32600", "larger than 4194304 bytes", "Invalid request id", `"name":"act"`} {
 			mt.Contains(t, lines[i], want)
 		}
 	})
@@ -83,11 +84,17 @@ func TestStreamDrainsWhenItsContextEnds(t *testing.T) {
 func TestPrintsDoNotReachTheProtocol(t *testing.T) {
 	const child = "NITROGEN_TEST_SERVE_STDIO"
 	if os.Getenv(child) != "" {
+		early := log.New(os.Stdout, "", 0)
 		server, err := runtime.NewServer("test", "1", runtime.WithControllers(mt.Controller{Tools: []wiring.Tool{{
-			Name: "chatty", Handler: wiring.CallBare(func(context.Context) error { _, err := fmt.Println("debugging"); return err }),
+			Name: "chatty", Handler: wiring.CallBare(func(context.Context) error {
+				early.Print("logging")
+				_, err := fmt.Println("debugging")
+				return err
+			}),
 		}}}))
 		mt.Must(t, err)
 		mt.Must(t, server.ServeStdio(t.Context()))
+		early.Print("afterwards")
 		mt.Must(t, os.Stdout.Close()) // the test framework's own report is not under test
 		return
 	}
@@ -96,8 +103,8 @@ func TestPrintsDoNotReachTheProtocol(t *testing.T) {
 	command.Env, command.Stdin, command.Stderr = append(os.Environ(), child+"=1"), strings.NewReader(callLine(1, "chatty", nil)), &stderr
 	stdout, err := command.Output()
 	mt.Must(t, err)
-	mt.Equal(t, "stdout", string(stdout), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"OK"}]}}`+"\n")
-	mt.Contains(t, stderr.String(), "debugging")
+	mt.Equal(t, "stdout", string(stdout), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"OK"}]}}`+"\nafterwards\n")
+	mt.Contains(t, stderr.String(), "logging", "debugging")
 }
 
 // deafClient sends calls and reads nothing until it is told to.

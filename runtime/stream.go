@@ -13,7 +13,16 @@ import (
 // follow opens the stream of a client of the initialize era: a GET, or a stdio connection.
 func (r *request) follow(ctx context.Context) (wire.Stream, *wire.Failure) {
 	listener := notify.Listener{Name: r.sender.label(), Wants: r.view.catalog.Present()}
+	if r.sender.hasID() {
+		listener.Publish = r.server.publishPresence
+	}
 	return r.openStream(ctx, listener, func(read *request) []string { return read.Session().Subscriptions })
+}
+
+func (s *Server) publishPresence(e notify.Event) {
+	if err := s.sessions.publish(context.Background(), e); err != nil {
+		s.log.Warn("a client with several streams may get a notification twice", "error", err)
+	}
 }
 
 // Listen implements [wire.Service].

@@ -135,7 +135,7 @@ func (teapot) JSONRPCError() mcp.JSONRPCError {
 	return mcp.NewJSONRPCError(mcp.NewRequestId(nil), -31418, "short and stout", nil)
 }
 
-func TestHandlersOwnCodeIsOnItsSpan(t *testing.T) {
+func TestHandlersOwnCodeIsRecorded(t *testing.T) {
 	rec := record(t)
 	var scripts mt.Scripts
 	_, url := mt.Serve(t, rec.options(runtime.WithControllers(scripts.Controller(wiring.Tool{Name: "act"})))...)
@@ -143,5 +143,5 @@ func TestHandlersOwnCodeIsOnItsSpan(t *testing.T) {
 		Call("act", scripts.Run(func(*runtime.ExecutionContext) error { return teapot{} }))
 	mt.Equal(t, "reply", errorIn(t, response), "-31418|-31418")
 	mt.Equal(t, "span", values(attribute.NewSet(rec.onlySpan().Attributes()...), "error.type", "rpc.response.status_code"), "-31418|-31418")
-	mt.Equal(t, "duration", values(rec.durations()[0].Attributes, "error.type"), "tool_error")
+	mt.Equal(t, "duration", values(rec.durations()[0].Attributes, "error.type"), "-31418")
 }

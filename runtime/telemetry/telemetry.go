@@ -83,7 +83,7 @@ func (t *Telemetry) Measure(ctx context.Context, e runtime.AuditEvent) {
 		return // the conventions have no operation without a method
 	}
 	r := op.resultOfEvent(ctx, e.Kind, reason)
-	if e.Kind == runtime.AuditRefusal {
+	if e.Kind == runtime.AuditRefusal && reason != reasons.Middleware { // which is within Trace's span
 		ctx = t.traceRefusal(ctx, op, e, reason, r)
 	}
 	t.duration.Record(ctx, e.Duration.Seconds(), labels, metric.WithAttributes(op.genAI()...), metric.WithAttributes(r.attributes()...))

@@ -6,7 +6,6 @@ package dialogue
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"strconv"
 	"sync"
@@ -59,7 +58,7 @@ func (r *Round) NextKey(name string) string {
 // questions as open and returns [ErrInputRequired].
 func (r *Round) Input(requests mcp.InputRequests) (mcp.InputResponses, error) {
 	answers, unanswered := mcp.InputResponses{}, mcp.InputRequests{}
-	for key, request := range requests {
+	for key, request := range r.Adapt(requests) {
 		id, err := questionID(key, request)
 		if err != nil {
 			return nil, err
@@ -125,32 +124,4 @@ func decodeAnswer(data json.RawMessage, method mcp.MCPMethod) (answer mcp.InputR
 		return answer, answer.Elicitation.Action != ""
 	}
 	return answer, true
-}
-
-// Unsupported is the capability that a client lacks, and its mode if it has one.
-type Unsupported struct{ Capability, Mode string }
-
-func (u Unsupported) Error() string {
-	return fmt.Sprintf("%v: it does not support %s", ErrCannotAsk, u.Capability)
-}
-
-func (Unsupported) Unwrap() error { return ErrCannotAsk }
-
-// CanAsk returns an [Unsupported] if the client cannot take one of the requests.
-func (r *Round) CanAsk(requests mcp.InputRequests) error {
-	for _, request := range requests {
-		needs, has := Unsupported{"elicitation", mcp.ElicitationModeForm}, r.Client.Forms
-		switch {
-		case request.Method == mcp.MethodSamplingCreateMessage:
-			needs, has = Unsupported{Capability: "sampling"}, r.Client.Sampling
-		case request.Method == mcp.MethodListRoots:
-			needs, has = Unsupported{Capability: "roots"}, r.Client.Roots
-		case request.Elicitation != nil && request.Elicitation.Mode == mcp.ElicitationModeURL:
-			needs, has = Unsupported{"elicitation", mcp.ElicitationModeURL}, r.Client.URLs
-		}
-		if !has {
-			return needs
-		}
-	}
-	return nil
 }

@@ -50,8 +50,29 @@ type Call struct {
 	Mistake string
 }
 
-// Unwrap finds the call that a client means.
-func Unwrap(r *wire.Request, disclosure policy.Disclosure, handles bool) Call {
+// Unwrap finds the call that a client means. ignored are arguments that its host adds.
+func Unwrap(r *wire.Request, catalog *policy.Catalog, handles bool, ignored []string) Call {
+	if !r.ArgumentsFit() {
+		ignored = nil // what is left might fit, and would have escaped the checks on the whole
+	}
+	call := unwrap(r, catalog.Disclosure(), handles, ignored)
+	for _, name := range ignored {
+		t := catalog.Find(policy.KindTool, call.Name)
+		if t != nil && !t.InputSchema.Declares(name) {
+			call.Arguments = without(call.Arguments, name)
+		}
+	}
+	return call
+}
+
+func without(arguments json.RawMessage, name string) json.RawMessage {
+	if value, rest := schema.Cut(arguments, name); value != nil {
+		return rest
+	}
+	return arguments
+}
+
+func unwrap(r *wire.Request, disclosure policy.Disclosure, handles bool, ignored []string) Call {
 	call := Call{Name: r.Name, Arguments: r.Arguments}
 	if handles {
 		call.takeHandle()
@@ -61,6 +82,9 @@ func Unwrap(r *wire.Request, disclosure policy.Disclosure, handles bool) Call {
 	}
 	name, rest := schema.Cut(call.Arguments, "name")
 	arguments, rest := schema.Cut(rest, "arguments")
+	for _, name := range ignored {
+		rest = without(rest, name)
+	}
 	if json.Unmarshal(name, &call.Name) != nil || string(rest) != "{}" || call.Name == CallTool {
 		call.Mistake = `call_tool takes the "name" of another tool and an object of its "arguments", and nothing else. No tool was run.`
 		return call

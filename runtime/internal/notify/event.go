@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // Key is runtime.Key: a session, a caller, or everyone.
@@ -38,6 +39,10 @@ type Event struct {
 	Mailbox string `json:"mailbox,omitempty"`
 	Answer  string `json:"answer,omitempty"`
 
+	// Cancelled is a request of the protocol session Key, for the replica that runs it.
+	Cancelled wire.ID `json:"cancelled,omitempty"`
+	// Presence is for the other streams of the protocol session Key.
+	Presence *Presence `json:"presence,omitempty"`
 	// Debt is for every replica, not for streams. So is Paid, the ids of debts that have been stored.
 	Debt *policy.Debt `json:"debt,omitempty"`
 	Paid []string     `json:"paid,omitempty"`

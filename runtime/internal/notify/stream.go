@@ -13,12 +13,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-const (
-	// maxInterval is how often an idle stream is kept alive and checks whether its
-	// session has expired, for which the store has no event.
-	maxInterval = 25 * time.Second
-)
-
 // ErrEnded is the error of [Listener.Read] when the client's protocol session is no more.
 var ErrEnded = errors.New("the protocol session has ended")
 
@@ -38,7 +32,9 @@ type Listener struct {
 	SessionTTL time.Duration
 	// Read reads its session again, without extending its life.
 	Read func(context.Context) (View, error)
-	Log  *slog.Logger
+	// Publish is set if the client may have other streams with the same ProtocolKey.
+	Publish func(Event)
+	Log     *slog.Logger
 }
 
 // View is what one read of a listener's session found.
@@ -57,6 +53,7 @@ type Stream struct {
 	// sessionID is that of the last session known to hold something.
 	sessionID string
 	inbox     inbox
+	siblings  *siblings
 }
 
 // Open starts to collect a listener's events. The hub must be watching.
@@ -66,11 +63,17 @@ func (h *Hub) Open(listener Listener, view View) *Stream {
 		s.sessionID = session.ID
 	}
 	h.add(s)
+	if listener.Publish != nil {
+		s.siblings = newSiblings(func(p Presence) { s.listener.Publish(Event{Key: s.listener.ProtocolKey, Presence: &p}) })
+	}
 	return s
 }
 
 // Close implements [wire.Stream].
-func (s *Stream) Close() { s.hub.remove(s) }
+func (s *Stream) Close() {
+	s.hub.remove(s)
+	s.siblings.tell(closed)
+}
 
 // keys returns those whose events concern the stream.
 func (s *Stream) keys() []Key {
@@ -81,12 +84,12 @@ func (s *Stream) keys() []Key {
 // Run sends notifications until the client leaves, its credentials expire, its
 // protocol session ends or the hub closes.
 func (s *Stream) Run(ctx context.Context, to wire.Peer) {
-	ticker := time.NewTicker(min(maxInterval, max(s.listener.SessionTTL/2, 100*time.Millisecond)))
+	// On each tick it also checks whether its session has expired, for which the store has no event.
+	ticker := time.NewTicker(min(wire.KeepAliveInterval, max(s.listener.SessionTTL/2, 100*time.Millisecond)))
 	defer ticker.Stop()
+	var expired <-chan time.Time
 	if !s.listener.Expires.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, s.listener.Expires)
-		defer cancel()
+		expired = time.After(time.Until(s.listener.Expires))
 	}
 	for {
 		var err error
@@ -94,9 +97,15 @@ func (s *Stream) Run(ctx context.Context, to wire.Peer) {
 		case <-s.inbox.arrived:
 			err = s.drain(ctx, to)
 		case <-ticker.C:
-			err = errors.Join(to.KeepAlive(), s.checkExpiry(ctx, to))
+			err = errors.Join(to.KeepAlive(), s.tell(to, s.siblings.tick()), s.checkExpiry(ctx, to))
 		case <-s.hub.closed:
 			_ = s.drain(ctx, to) // the stream ends either way
+			return
+		case <-expired:
+			if s.listener.Subscription != "" {
+				// Some clients do not listen again. A list at least makes them renew their credentials.
+				_ = s.tell(to, policy.AllLists) // the stream ends either way
+			}
 			return
 		case <-ctx.Done():
 			return
@@ -118,6 +127,9 @@ func (s *Stream) drain(ctx context.Context, to wire.Peer) error {
 	if !missed {
 		return nil
 	}
+	if s.siblings != nil {
+		s.siblings.newer, s.siblings.announced = nil, true
+	}
 	return errors.Join(s.tell(to, policy.AllLists), s.tellUpdated(ctx, to, ""), s.checkExpiry(ctx, to))
 }
 
@@ -128,6 +140,9 @@ func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {
 	}
 	var changed policy.Lists
 	switch {
+	case e.Presence != nil && s.siblings != nil:
+		s.siblings.hear(*e.Presence)
+	case e.Updated != "" && !s.siblings.speaks():
 	case e.Updated != "":
 		return s.tellUpdated(ctx, to, e.Updated)
 	case e.Reread:
@@ -149,6 +164,10 @@ func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {
 }
 
 func (s *Stream) tell(to wire.Peer, changed policy.Lists) error {
+	if !s.siblings.speaks() {
+		s.siblings.withheld |= changed
+		return nil
+	}
 	return wire.SendListChanged(to, changed&s.listener.Wants, s.listener.Subscription)
 }
 

@@ -21,20 +21,6 @@ func (c *Catalog) linkAssertions(t *Tool) error {
 	return nil
 }
 
-// linkNote gives a tool the change that notes its success, if an assertion names it.
-func (c *Catalog) linkNote(t *Tool) {
-	if len(c.asserted) == 0 {
-		return
-	}
-	for _, name := range slices.Concat([]Name{t.Name}, t.Groups) {
-		if dependents := c.asserted[name]; dependents != nil {
-			t.note.Kind = NoteSuccess
-			t.note.Names = append(t.note.Names, string(name))
-			t.note.Tools = append(t.note.Tools, dependents...)
-		}
-	}
-}
-
 // Begin returns the state with a new session in it, in which nothing has succeeded.
 func (c *Catalog) Begin(s *State, id string) *State {
 	begun := &State{Session: SessionRecord{ID: id}, Caller: s.Caller, Stored: s.Stored}
@@ -62,12 +48,25 @@ func (s *State) Unmet(t *Tool) Name {
 
 // WithNote returns the changes of a call that succeeded, and after them the note of
 // its success. It leaves out a note that would cost a write and say nothing new.
-func (s *State) WithNote(t *Tool, changes []Change) []Change {
-	isNews := slices.ContainsFunc(t.note.Names, func(name string) bool { return s.Awaits(Name(name)) })
-	if t.note.Kind == "" || !isNews && len(changes) == 0 {
+//
+// The session decides what is noted, so a replica whose own code lacks an assertion
+// still notes for those that have it.
+func (c *Catalog) WithNote(s *State, t *Tool, changes []Change) []Change {
+	if len(c.asserted) == 0 && len(s.Session.Succeeded) == 0 {
 		return changes
 	}
-	return append(changes, t.note)
+	note, isNews := Change{Kind: NoteSuccess}, false
+	for _, name := range slices.Concat([]Name{t.Name}, t.Groups) {
+		if _, noted := s.Session.Succeeded[name]; noted || !s.Exists() && c.asserted[name] != nil {
+			note.Names = append(note.Names, string(name))
+			note.Tools = append(note.Tools, c.asserted[name]...)
+			isNews = isNews || s.Awaits(name)
+		}
+	}
+	if note.Names == nil || !isNews && len(changes) == 0 {
+		return changes
+	}
+	return append(changes, note)
 }
 
 func (r *SessionRecord) noteSuccess(names []string) {

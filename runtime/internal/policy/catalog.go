@@ -88,9 +88,6 @@ func NewCatalog(options Options, sources []Source) (*Catalog, error) {
 			errs = append(errs, fmt.Errorf("tool %q: %w", t.Name, err))
 		}
 	}
-	for _, t := range c.all {
-		c.linkNote(t)
-	}
 	errs = append(errs, c.linkGates())
 	return c, errors.Join(errs...)
 }
@@ -107,7 +104,6 @@ func (c *Catalog) Renewed(sources []Source) (*Catalog, error) {
 	for _, t := range next.all {
 		if t.transient {
 			t.gated = len(c.gates) > 0
-			c.linkNote(t)
 			t.Hidden = t.Hidden || c.options.Narrowed && !c.starting.Covers(t)
 		}
 	}

@@ -138,7 +138,7 @@ func (r *SessionRecord) setValue(name string, value json.RawMessage) {
 func (r *SessionRecord) reset() {
 	*r = SessionRecord{
 		header: r.header, ID: r.ID, Revision: r.Revision, ResetAt: r.Revision,
-		Revoked: r.Revoked, Locked: r.Locked, Kept: r.Kept, Client: r.Client, Succeeded: r.Succeeded,
+		Revoked: r.Revoked, Locked: r.Locked, Kept: r.Kept, Client: r.Client, HandleOnly: r.HandleOnly, Succeeded: r.Succeeded,
 	}
 }
 

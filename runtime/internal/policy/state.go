@@ -56,6 +56,8 @@ type SessionRecord struct {
 
 	// Client is set in the record of an Mcp-Session-Id.
 	Client Profile `json:"client,omitzero"`
+	// HandleOnly says that the id has ended, and only the session's handle still names it.
+	HandleOnly bool `json:"handleOnly,omitempty"`
 }
 
 // CallerRecord is what all the sessions of one identity share.
@@ -75,6 +77,14 @@ type Profile struct {
 	LogLevel string `json:"logLevel,omitempty"`
 	// Subscriptions are URIs. The slice is shared, so it is replaced, never changed.
 	Subscriptions []string `json:"subscriptions,omitempty"`
+	Traits        `json:"-"`
+}
+
+// Traits are the part of a profile that is not stored.
+type Traits struct {
+	SamplingTools, SamplingContext bool
+	// Early says that its protocol version is before 2025-11-25.
+	Early bool
 }
 
 // Exists reports whether there is a session.

@@ -30,8 +30,6 @@ type Tool struct {
 	// Condition is its when= method, or nil.
 	Condition *Condition
 
-	// note is the change that notes its success. It has no Kind unless an assertion names the tool.
-	note Change
 	// owner is the type of its controller.
 	owner string
 	// gated says that the server has a gate.

@@ -71,7 +71,8 @@ func (b *binder) adjustObject(object map[string]any, schema *jsonschema.Schema, 
 			} else if !closed && len(schema.PatternProperties) == 0 {
 				object[name] = b.adjust(value, other, at.member(name))
 			}
-		case value == nil && !slices.Contains(schema.Required, name) && property.Validate(nil) != nil:
+		case (value == nil || value == "") && !slices.Contains(schema.Required, name) && property.Validate(value) != nil:
+			// Hosts send either for an argument that was left out.
 			delete(object, name)
 			b.adjusted = true
 		default:

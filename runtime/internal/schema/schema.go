@@ -68,11 +68,16 @@ func compile(source string, assertFormats bool) (*jsonschema.Schema, error) {
 	return compiler.Compile(location)
 }
 
+// Declares reports whether the schema has a property with the name.
+func (s *Schema) Declares(name string) bool {
+	return s.compile() == nil && resolve(s.compiled).Properties[name] != nil
+}
+
 // Bind checks a call's arguments and decodes them into a value from newInput,
 // whose type must always be the same.
 // The error lists each problem by path, for a model to read.
 func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
-	if len(arguments) == 0 || string(arguments) == "null" {
+	if len(arguments) == 0 || string(arguments) == "null" || string(arguments) == `""` {
 		arguments = []byte("{}")
 	}
 	if s.compile() == nil && s.outline.accepts(arguments) {

@@ -1,9 +1,12 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"mime"
 	"net/http"
+	"strings"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -53,7 +56,7 @@ func (h *HTTP) route(response *response, r *http.Request, client HTTPClient) *wi
 	case r.Method != http.MethodGet && r.Method != http.MethodDelete:
 		return notAllowed(response, "GET, POST, DELETE")
 	case !wire.HasKnownVersion(r.Header):
-		return wire.NewFailure(http.StatusBadRequest, 0, "Unsupported protocol version.")
+		return (&wire.Request{Header: r.Header}).CheckVersion()
 	case r.Method == http.MethodGet:
 		return h.get(response, r, client)
 	}
@@ -75,7 +78,7 @@ func (h *HTTP) post(response *response, r *http.Request, client HTTPClient) *wir
 		response.reply(failure.Reply(request.ID))
 		return nil
 	}
-	if response.canStream() {
+	if response.canStream() && (acceptsStream(r.Header) || request.Listens()) {
 		request.Peer = response
 	}
 	cancelled := request.Cancels()
@@ -88,14 +91,36 @@ func (h *HTTP) post(response *response, r *http.Request, client HTTPClient) *wir
 		return nil
 	}
 
-	ctx, work, failure := h.Tracker.Start(r.Context(), client.Scope(), request.ID, request.Listens())
+	ctx := r.Context()
+	if !request.Modern && !request.Listens() {
+		ctx = context.WithoutCancel(ctx) // only from 2026-07-28 does a lost connection cancel a request
+	}
+	ctx, work, failure := h.Tracker.Start(ctx, client.Scope(), request.ID, request.Listens())
 	if failure != nil {
 		response.reply(failure.Reply(request.ID))
 		return nil
 	}
 	defer work.Done()
+	if request.Peer != nil && request.RunsHandler() {
+		response.keepAliveUntilClosed()
+	}
 	response.reply(work.answer(ctx, client, request))
 	return nil
+}
+
+// acceptsStream reports whether the Accept header allows an event stream. No header allows anything.
+func acceptsStream(header http.Header) bool {
+	accept := strings.Join(header["Accept"], ",")
+	if accept == "" || accept == "application/json, text/event-stream" {
+		return true
+	}
+	qualities := map[string]string{}
+	for entry := range strings.SplitSeq(accept, ",") {
+		mediaType, params, _ := mime.ParseMediaType(entry) // what cannot be read allows nothing
+		qualities[mediaType] = cmp.Or(params["q"], "1")
+	}
+	quality := cmp.Or(qualities["text/event-stream"], qualities["text/*"], qualities["*/*"])
+	return strings.Trim(quality, "0.") != ""
 }
 
 func (h *HTTP) get(response *response, r *http.Request, client HTTPClient) *wire.Failure {

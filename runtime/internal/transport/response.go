@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,6 +26,8 @@ type response struct {
 	// writing keeps one message from being written into another.
 	writing           sync.Mutex
 	streaming, closed bool
+	// idle is the timer of keepAliveUntilClosed, or nil.
+	idle *time.Timer
 }
 
 func newResponse(w http.ResponseWriter, r *http.Request) *response {
@@ -45,7 +48,7 @@ func (r *response) readBody(request *http.Request) ([]byte, *wire.Failure) {
 		return nil, wire.UnreadableBody
 	}
 	r.stopReadTimeout()
-	return body, nil
+	return bytes.TrimPrefix(body, byteOrderMark), nil
 }
 
 // stopReadTimeout keeps a read deadline from cancelling a long call or a stream.
@@ -72,6 +75,20 @@ func (r *response) Send(message []byte) error { return r.sendEvent(event(message
 
 // KeepAlive implements [wire.Peer].
 func (r *response) KeepAlive() error { return r.sendEvent([]byte(":\n\n")) }
+
+// keepAliveUntilClosed makes a response that is slow to come a stream of comments.
+func (r *response) keepAliveUntilClosed() {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	if r.closed {
+		return
+	}
+	r.idle = time.AfterFunc(wire.KeepAliveInterval, func() {
+		if r.KeepAlive() == nil {
+			r.keepAliveUntilClosed()
+		}
+	})
+}
 
 func event(message []byte) []byte {
 	return slices.Concat([]byte("event: message\ndata: "), message, []byte("\n\n"))
@@ -112,6 +129,9 @@ func (r *response) close() (streaming bool) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.closed = true
+	if r.idle != nil {
+		r.idle.Stop()
+	}
 	return r.streaming
 }
 

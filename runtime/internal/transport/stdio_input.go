@@ -9,6 +9,9 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
+// byteOrderMark is what some Windows programs write ahead of UTF-8.
+var byteOrderMark = []byte("\uFEFF")
+
 // line is one line of input. The last has an error, and may have a message too.
 type line struct {
 	message  []byte
@@ -47,7 +50,7 @@ func readLine(reader *bufio.Reader) line {
 			data = append(data, chunk...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line{bytes.TrimSpace(data), tooLarge, err}
+			return line{bytes.TrimSpace(bytes.TrimPrefix(data, byteOrderMark)), tooLarge, err}
 		}
 	}
 }

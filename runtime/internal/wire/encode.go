@@ -100,7 +100,9 @@ func (e *encoder) stamp(result mcp.ResultMetadata) {
 	if meta.ServerInfo() == nil {
 		meta.SetServerInfo(e.serverInfo)
 	}
-	if cacheable, ok := result.(mcp.CacheHintSetter); ok {
+	if read, ok := result.(*mcp.ReadResourceResult); ok && read.ResultType == mcp.ResultTypeInputRequired {
+		read.TTLMs, read.CacheScope = nil, ""
+	} else if cacheable, ok := result.(mcp.CacheHintSetter); ok {
 		cacheable.SetCacheHints(0, mcp.CacheScopePrivate)
 	}
 }

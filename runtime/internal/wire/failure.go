@@ -79,15 +79,22 @@ func NeedsSession(sessionHeader string) *Failure {
 // The two must not be told apart. The status is 200, since clients read a 404 as
 // a lost session.
 func NotEnabled(kind policy.Kind, name string, modern bool) *Failure {
-	f := InvalidParams(fmt.Sprintf("%s '%s' is not enabled for the current session state.", kind, name))
+	message := fmt.Sprintf("%s '%s' is not enabled for the current session state.", kind, name)
 	switch kind {
 	case policy.KindTool:
-		f.Code = mcp.METHOD_NOT_FOUND
-	case policy.KindResource, policy.KindTemplate:
-		f.Data = map[string]string{"uri": name}
-		if !modern {
-			f.Code = mcp.RESOURCE_NOT_FOUND
-		}
+		return NewFailure(http.StatusOK, mcp.METHOD_NOT_FOUND, message)
+	case policy.KindPrompt:
+		return InvalidParams(message)
+	}
+	return ResourceNotFound(name, message, modern)
+}
+
+// ResourceNotFound answers a read of a URI at which there is nothing.
+func ResourceNotFound(uri, message string, modern bool) *Failure {
+	f := InvalidParams(message)
+	f.Data = map[string]string{"uri": uri}
+	if !modern {
+		f.Code = mcp.RESOURCE_NOT_FOUND
 	}
 	return f
 }

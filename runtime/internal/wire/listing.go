@@ -82,7 +82,7 @@ func headerCheck(t *policy.Tool) func(func(string) (string, bool), json.RawMessa
 // would do it before the rule, and so give a hidden tool away.
 func (r *Request) CheckHeaders(t *policy.Tool, arguments json.RawMessage) *Failure {
 	// Arguments past the limits must not be decoded, and their schema refuses them.
-	if t.Listing.CheckHeaders == nil || r.Header == nil || !r.Modern || r.argumentsSize.Excess() != "" {
+	if t.Listing.CheckHeaders == nil || r.Header == nil || !r.Modern || !r.ArgumentsFit() {
 		return nil
 	}
 	header := func(name string) (string, bool) { return r.Header.Get(name), r.Header.Values(name) != nil }

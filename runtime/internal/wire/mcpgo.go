@@ -92,7 +92,7 @@ func (x *exchange) answer(ctx context.Context) Reply {
 // it does not get those that are past the limits. The tool's schema refuses them.
 func (x *exchange) message() []byte {
 	r := x.request
-	if r.argumentsSize.Excess() == "" {
+	if r.ArgumentsFit() {
 		return r.data
 	}
 	type params struct {

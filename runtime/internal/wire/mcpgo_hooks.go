@@ -83,7 +83,7 @@ func keepCall(ctx context.Context, _ any, call *mcp.CallToolRequest) {
 		return
 	}
 	r := x.request
-	withheld := r.argumentsSize.Excess() != ""
+	withheld := !r.ArgumentsFit()
 	if call.Params.Name != r.Name || !withheld && !bytes.Equal(call.Params.RawArguments, r.Arguments) {
 		x.log.Error("an mcp-go hook changed a call's name or arguments, which has no effect", "tool", Clip(r.Name))
 	}
@@ -222,7 +222,7 @@ func succeeded(ctx context.Context, _ any, method mcp.MCPMethod, request, result
 	x.result, _ = result.(mcp.ResultMetadata)
 	switch request := request.(type) {
 	case *mcp.InitializeRequest:
-		x.failure = x.service.Initialize(ctx, newProfile(&request.Params.Capabilities), encodeHandshake(request.Params))
+		x.failure = x.service.Initialize(ctx, newProfile(&request.Params.Capabilities, request.Params.ProtocolVersion), encodeHandshake(request.Params))
 	case *mcp.SetLevelRequest:
 		x.failure = x.service.SetLogLevel(ctx, string(request.Params.Level))
 	case *mcp.UnsubscribeRequest:
@@ -230,13 +230,13 @@ func succeeded(ctx context.Context, _ any, method mcp.MCPMethod, request, result
 	case *mcp.CallToolRequest, *mcp.GetPromptRequest, *mcp.ReadResourceRequest:
 		x.checkInvoked(result)
 	case *mcp.ListToolsRequest:
-		x.list(ctx, policy.KindTool, result)
+		x.list(ctx, policy.KindTool, request.Params.Cursor, result)
 	case *mcp.ListPromptsRequest:
-		x.list(ctx, policy.KindPrompt, result)
+		x.list(ctx, policy.KindPrompt, request.Params.Cursor, result)
 	case *mcp.ListResourcesRequest:
-		x.list(ctx, policy.KindResource, result)
+		x.list(ctx, policy.KindResource, request.Params.Cursor, result)
 	case *mcp.ListResourceTemplatesRequest:
-		x.list(ctx, policy.KindTemplate, result)
+		x.list(ctx, policy.KindTemplate, request.Params.Cursor, result)
 	}
 }
 
@@ -250,6 +250,7 @@ func (x *exchange) checkInvoked(result any) {
 	if isRead && x.asked != nil {
 		read.ResultType = x.asked.ResultType
 		read.MultiRoundTripResult = x.asked.MultiRoundTripResult
+		x.unspeakable = true // mcp-go would add cache hints to the questions
 	}
 }
 

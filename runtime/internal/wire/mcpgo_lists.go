@@ -13,7 +13,11 @@ import (
 )
 
 // list puts what the service lists into mcp-go's result.
-func (x *exchange) list(ctx context.Context, kind policy.Kind, result any) {
+func (x *exchange) list(ctx context.Context, kind policy.Kind, cursor mcp.Cursor, result any) {
+	if cursor != "" {
+		x.failure = InvalidParams("The cursor is not one of this server's. Its lists have one page.")
+		return
+	}
 	x.listed = x.service.List(ctx, kind)
 	x.fill(result)
 }

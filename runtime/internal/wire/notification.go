@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 
@@ -75,7 +77,11 @@ func SendQuestion(to Peer, id string, question mcp.InputRequest) error {
 	message := outgoing{ID: id, Method: string(question.Method)}
 	switch question.Method {
 	case mcp.MethodElicitationCreate:
-		message.Params = question.Elicitation
+		params := *cmp.Or(question.Elicitation, new(mcp.ElicitationParams))
+		if params.Mode == mcp.ElicitationModeURL && params.ElicitationID == "" {
+			params.ElicitationID = rand.Text() // this era requires one, and the next has none
+		}
+		message.Params = params
 	case mcp.MethodSamplingCreateMessage:
 		message.Params = question.Sampling
 	}

@@ -96,6 +96,9 @@ func (p *Protocol) Answer(ctx context.Context, r *Request, service Service) Repl
 		// request id alone, and cancel another client's call.
 		return Accepted
 	}
+	if r.Modern && r.badLogLevel && r.ID != "" {
+		return InvalidParams("The log level in _meta is not one of the protocol's.").Reply(r.ID)
+	}
 	if !p.observed {
 		if in, ok := r.wellFormed(); ok {
 			return p.answerDirectly(ctx, r, in, service)

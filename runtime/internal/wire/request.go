@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -14,6 +16,9 @@ import (
 
 // MaxMessageBytes bounds a message from a client. Package scan has its other limits.
 const MaxMessageBytes = 4 << 20
+
+// KeepAliveInterval is the longest that a stream stays silent. Balancers drop one after about a minute.
+const KeepAliveInterval = 25 * time.Second
 
 // SessionIDHeader carries the protocol session of the initialize era.
 const SessionIDHeader = "Mcp-Session-Id"
@@ -47,6 +52,8 @@ type Request struct {
 	version string
 	// capable says that _meta has capabilities that can be read.
 	capable bool
+	// badLogLevel says that _meta has a log level that is none, and batch that the message is an array.
+	badLogLevel, batch bool
 	// responds says that the message has a result or an error.
 	responds bool
 	// irregular says that a member is missing, repeated, unknown or of the wrong
@@ -83,7 +90,7 @@ func Read(data []byte, header http.Header) *Request {
 		r.readEnvelope(&reader)
 		r.readMeta()
 	default:
-		r.irregular = true
+		r.irregular, r.batch = true, reader.Peek() == '['
 		reader.Value(&r.size)
 	}
 	if header == nil {
@@ -109,6 +116,17 @@ func isModern(version string) bool {
 func HasKnownVersion(header http.Header) bool {
 	version := header.Get(versionHeader)
 	return version == "" || mcp.IsValidProtocolVersion(version)
+}
+
+// CheckVersion refuses a request that names a protocol version which is not served.
+func (r *Request) CheckVersion() *Failure {
+	version := cmp.Or(r.Header.Get(versionHeader), r.version)
+	if version == "" || mcp.IsValidProtocolVersion(version) {
+		return nil
+	}
+	f := FailureOf(mcp.UnsupportedProtocolVersionError{Version: Clip(version), Supported: mcp.ValidProtocolVersions})
+	f.Status = http.StatusBadRequest
+	return f
 }
 
 // Header.Get would convert these names on every request.
@@ -230,18 +248,24 @@ func (r *Request) readMeta() {
 		case mcp.MetaKeyClientCapabilities:
 			capabilities = value
 		case mcp.MetaKeyLogLevel:
-			level = scan.Unquote(value)
+			level = value
 		}
 	}
 	var can mcp.ClientCapabilities
 	// Decoding builds a tree, so it waits for the limits.
 	r.capable = len(capabilities) > 0 && capabilities[0] == '{' && r.size.Excess() == "" && json.Unmarshal(capabilities, &can) == nil
-	r.Client = newProfile(&can)
-	r.Client.LogLevel = string(level)
+	r.Client = newProfile(&can, r.version)
+	r.Client.LogLevel = string(scan.Unquote(level))
+	r.badLogLevel = level != nil && string(level) != "null" && !isLogLevel(r.Client.LogLevel)
 }
 
-func newProfile(can *mcp.ClientCapabilities) policy.Profile {
-	p := policy.Profile{Sampling: can.Sampling != nil, Roots: can.Roots != nil}
+// isLogLevel relies on mcp-go, for which no level that it does not know reaches even itself.
+func isLogLevel(level string) bool {
+	return mcp.LoggingLevel(level).ShouldSendTo(mcp.LoggingLevel(level))
+}
+
+func newProfile(can *mcp.ClientCapabilities, version string) policy.Profile {
+	p := policy.Profile{Sampling: can.Sampling != nil, Roots: can.Roots != nil, Traits: traitsOf(can, version)}
 	if modes := can.Elicitation; modes != nil {
 		p.Forms = modes.Form != nil || modes.URL == nil // a client that names no mode has forms
 		p.URLs = modes.URL != nil
@@ -278,6 +302,11 @@ func (r *Request) Initializes() bool { return r.Method == mcp.MethodInitialize &
 // Calls reports whether the request is a tools/call.
 func (r *Request) Calls() bool { return r.Method == mcp.MethodToolsCall }
 
+// RunsHandler reports whether the request is for a tool, a prompt or a resource's contents.
+func (r *Request) RunsHandler() bool {
+	return r.ID != "" && (r.Calls() || r.Method == mcp.MethodPromptsGet || r.Method == mcp.MethodResourcesRead)
+}
+
 // Answers reports whether the message is a response to a request of the server's.
 func (r *Request) Answers() bool { return r.Method == "" && r.ID != "" && r.responds && !r.Modern }
 
@@ -302,11 +331,17 @@ func (r *Request) Answer() (answer Answer, err error) {
 	return answer, err
 }
 
-// CheckLimits refuses a message of which no tree may be built.
+// ArgumentsFit reports whether the arguments are within the limits.
+func (r *Request) ArgumentsFit() bool { return r.argumentsSize.Excess() == "" }
+
+// CheckLimits refuses a batch, and a message of which no tree may be built.
 //
 // The arguments of a well-formed call are left to its tool's schema, whose error a
 // model can act on. Until then nothing decodes them.
 func (r *Request) CheckLimits() *Failure {
+	if r.batch {
+		return NewFailure(http.StatusBadRequest, mcp.INVALID_REQUEST, "Batches are not supported. Send each message on its own.")
+	}
 	excess := r.size.Excess()
 	if excess == "" && (r.irregular || !r.Calls()) {
 		excess = r.argumentsSize.Excess()
