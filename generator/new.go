@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"text/template"
 
@@ -63,8 +64,8 @@ func New(ctx context.Context, s Starter, out io.Writer) (err error) {
 	}()
 
 	name := cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-"), "server")
-	data := struct{ Name, Dir, Binary string }{name, s.Dir, filepath.Join(dir, name)}
-	templates := template.Must(template.New("").Funcs(template.FuncMap{"word": shellWord}).ParseFS(starter, "starter/*"))
+	data := struct{ Name string }{name}
+	templates := template.Must(template.ParseFS(starter, "starter/*"))
 	for file, source := range map[string]string{"main.go": "main", "notes.go": "notes", "notes_test.go": "test", ".gitignore": "gitignore"} {
 		var text strings.Builder
 		if err := errors.Join(templates.ExecuteTemplate(&text, source+".tmpl", data), os.WriteFile(filepath.Join(dir, file), []byte(text.String()), 0o666)); err != nil {
@@ -80,7 +81,8 @@ func New(ctx context.Context, s Starter, out io.Writer) (err error) {
 			return fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, output)
 		}
 	}
-	return templates.ExecuteTemplate(out, "steps.tmpl", data)
+	_, err = io.WriteString(out, nextSteps(runtime.GOOS, name, s.Dir, filepath.Join(dir, name)))
+	return err
 }
 
 // require returns the go command that adds Nitrogen to the module.
@@ -107,13 +109,4 @@ func undo(dir string, made bool) error {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
 	}
 	return err
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
