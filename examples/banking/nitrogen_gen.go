@@ -11,7 +11,7 @@ import (
 )
 
 // If this does not compile, the runtime is older than the generator.
-const _ = wiring.Version1
+const _ = wiring.Version2
 
 // The states of the workflow loan. The first is the start.
 const (
@@ -112,6 +112,7 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupPending},
 				Disables:    []runtime.ToolName{GroupPending},
+				After:       []runtime.ToolName{ToolLogin, ToolInitiateTransfer},
 				Input:       nitrogenInputConfirmTransfer,
 				Output:      nitrogenOutputConfirmTransfer,
 				Handler:     wiring.Call(c.ConfirmTransfer),
@@ -189,6 +190,7 @@ func (c *Loans) NitrogenController() wiring.Controller {
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupLoans},
+				After:       []runtime.ToolName{ToolVerifyIdentity},
 				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
 				From:        []runtime.State{LoanDocumented},
 				To:          []runtime.State{LoanApproved},

@@ -116,9 +116,9 @@ var Table = []Spec{
 	},
 	{
 		Name: "assert", On: OnMethod,
-		Help: "States what nitrogen check must prove about the method's tool.",
+		Help: "States an order of calls, which nitrogen check must prove and the server enforces.",
 		Options: []OptionSpec{
-			{"after", List, "verify_identity", "No sequence of calls reaches the tool unless each of these has succeeded. For a group, one of its tools."},
+			{"after", List, "verify_identity", "The tool is neither listed nor run until each of these has succeeded in the session. For a group, one of its tools."},
 		},
 	},
 	{

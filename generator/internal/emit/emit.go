@@ -40,7 +40,7 @@ func File(pkg *model.Package) ([]byte, error) {
 	e.importAs("time", "time")
 
 	e.Comment("If this does not compile, the runtime is older than the generator.")
-	e.Const().Id("_").Op("=").Qual(wiringPath, "Version1")
+	e.Const().Id("_").Op("=").Qual(wiringPath, version(pkg))
 	e.constants()
 	for _, c := range pkg.Controllers {
 		e.controller(c)
@@ -55,6 +55,16 @@ func File(pkg *model.Package) ([]byte, error) {
 		return nil, fmt.Errorf("generating %s: %w", pkg.Path, err)
 	}
 	return source.Bytes(), nil
+}
+
+// version names the oldest contract with the runtime that holds all of the package.
+func version(pkg *model.Package) string {
+	for t := range pkg.Tools() {
+		if len(t.After) > 0 {
+			return "Version2"
+		}
+	}
+	return "Version1"
 }
 
 // importAs imports a package under its name, unless the user's code has taken that.
@@ -143,6 +153,7 @@ func (e emitter) tool(t *model.Tool) fields {
 	}))
 	f.add(len(t.Scopes) > 0, "Scopes", jen.Index().String().Add(values(t.Scopes, literal)))
 	f.add(t.When.Name != "", "When", jen.Qual(wiringPath, "When").Call(jen.Lit(t.When.Name), jen.Id("c").Dot(t.When.Name)))
+	f.add(len(t.After) > 0, "After", e.names("ToolName", t.After))
 	if w := t.Workflow; w != nil {
 		state := func(name string) jen.Code { return e.name(w.State(name)) }
 		f.add(true, "Workflow", jen.Qual(wiringPath, "Workflow").Values(
