@@ -108,9 +108,9 @@ func (j *job) readServers(ctx context.Context) error {
 	}
 	j.packages = slices.DeleteFunc(slices.Clone(all), func(pkg *model.Package) bool { return !slices.Contains(given, pkg.Path) })
 
-	code := effects.Read(j.program, all)
+	code := effects.Read(j.program)
 	for _, l := range joinUnlinked(linkages, all) {
-		server := &model.Server{Main: l.Main}
+		server := &model.Server{Main: l.Main, Unlinked: l.Unlinked}
 		for _, pkg := range l.Foreign {
 			declared := parse.Declarations(j.program.Fset, j.program.ParseMarked(pkg.GoFiles))
 			declared.Path, server.Packages = pkg.PkgPath, append(server.Packages, declared)

@@ -15,6 +15,29 @@ type analysed struct {
 	*model.Server
 	system         *reach.System
 	known, assumed reach.Range
+	members        map[string][]*model.Tool
+	// linked holds the names that the main package's imports declare.
+	linked map[string]bool
+	gates  []*model.Tool
+	// ungated is the system without the gates' controllers. It is nil if there are none.
+	ungated *reach.System
+}
+
+func analyse(server *model.Server) analysed {
+	system := reach.New(server)
+	a := analysed{
+		Server: server, system: system, known: system.Range(false), assumed: system.Range(true),
+		members: server.Members(), linked: linkedNames(server),
+	}
+	for t := range server.Tools() {
+		if t.Gate {
+			a.gates = append(a.gates, t)
+		}
+	}
+	if len(a.gates) > 0 {
+		a.ungated = reach.New(withoutGates(server))
+	}
+	return a
 }
 
 // Reach reports what no session can reach in a package and what a stranger can,
@@ -24,8 +47,7 @@ type analysed struct {
 func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) (proved []model.Ref) {
 	var all []analysed
 	for _, server := range servers {
-		system := reach.New(server)
-		all = append(all, analysed{server, system, system.Range(false), system.Range(true)})
+		all = append(all, analyse(server))
 		reportTwice(workflowsOf(server.Packages), problems)
 	}
 	for _, pkg := range pkgs {
@@ -89,26 +111,4 @@ func (a analysed) inspect(t *model.Tool, problems *diag.List) {
 			problems.Warnf(e.Pos, "this move would fail a call of %s, whose to= lacks %q; add it", t.Name, e.Name)
 		}
 	}
-}
-
-func (a analysed) prove(t *model.Tool, after model.Ref, problems *diag.List) bool {
-	verdict, way, err := a.system.After(t, after.Name)
-	claim := fmt.Sprintf("%s comes only after %s", t.Name, after.Name)
-	switch {
-	case err != nil:
-		problems.Errorf(after.Pos, "cannot prove that %s: %v", claim, err)
-	case verdict == reach.Broken:
-		problems.Errorf(after.Pos, "assertion fails: %s can be reached without %s; the shortest way is %s", t.Name, after.Name, reach.Spell(way, t))
-	case verdict == reach.Doubtful:
-		var where []string
-		for _, step := range way {
-			for _, e := range step.Doubts {
-				if line := fmt.Sprintf("\n\t%s: %s", e.Pos, e.Doubt); !slices.Contains(where, line) {
-					where = append(where, line)
-				}
-			}
-		}
-		problems.Errorf(after.Pos, "cannot prove that %s; %s may be a way around it:%s", claim, reach.Spell(way, t), strings.Join(where, ""))
-	}
-	return verdict == reach.Proved
 }

@@ -5,8 +5,6 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
-	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -18,13 +16,15 @@ import (
 
 // function is a declaration with the function literals inside it.
 type function struct {
-	name string
-	// method is the bare name of a method.
-	method string
-	// plainContext says that it takes a context which is not the runtime's own type.
-	plainContext bool
-	sites        []site
-	calls        []call
+	// name is unique in the program, and bareName is as it is declared.
+	name, bareName string
+	isMethod       bool
+	shape          shape
+	sites          []site
+	calls          []call
+	// dynamicCalls are the escapes of a context to an interface or a function value.
+	// They are harmless when the whole program is known, since every callee is then read.
+	dynamicCalls []model.Effect
 }
 
 // site is a place with an effect.
@@ -34,8 +34,6 @@ type site struct {
 	own bool
 	// param, if not -1, is the parameter that holds the names.
 	param int
-	// ifOpen marks an escape that is harmless when the whole program is known.
-	ifOpen bool
 }
 
 // call is a static call of a function of the user's.
@@ -63,10 +61,6 @@ func (c *call) pass(s site) (effects []model.Effect) {
 	return effects
 }
 
-func isEffect(method string) bool {
-	return slices.Contains([]model.EffectKind{model.Enable, model.Disable, model.Grant, model.Transition, model.Reset}, model.EffectKind(method))
-}
-
 // named returns an effect for each name in a constant or a slice literal.
 func (p *checked) named(kind model.EffectKind, arg ast.Expr) (effects []model.Effect) {
 	if list, ok := ast.Unparen(arg).(*ast.CompositeLit); ok {
@@ -86,13 +80,14 @@ func (p *checked) computed(kind model.EffectKind, at ast.Node) model.Effect {
 }
 
 func (p *checked) scan(files []*ast.File) {
+	p.findings.methods = interfaceMethods(p.fset, files, true)
 	for file := range inspector.New(files).Root().Children() {
 		for decl := range file.Children() {
 			s := newScanner(p, decl)
 			for node := range decl.Preorder() {
 				s.visit(node)
 			}
-			p.functions = append(p.functions, s.function)
+			p.findings.functions = append(p.findings.functions, s.function)
 		}
 	}
 }
@@ -110,30 +105,24 @@ func newScanner(p *checked, at inspector.Cursor) *scanner {
 	if decl == nil {
 		return s
 	}
-	if f, ok := p.info.Defs[decl.Name].(*types.Func); ok {
-		s.name, s.variables = functionName(f), readVariables(p.info, f.Signature().Params(), at)
-		if decl.Recv != nil {
-			s.method = f.Name()
-		}
-		for v := range f.Signature().Params().Variables() {
-			s.plainContext = s.plainContext || carries(v.Type()) && !isExecution(v.Type())
-		}
+	f, ok := p.info.Defs[decl.Name].(*types.Func)
+	if !ok {
+		return s
+	}
+	params := f.Signature().Params()
+	s.function = &function{name: functionName(f), bareName: f.Name(), isMethod: decl.Recv != nil, shape: shape{params: params.Len()}}
+	s.variables = readVariables(p.info, params, at)
+	for v := range params.Variables() {
+		s.shape.needsRuntime = s.shape.needsRuntime || isExecution(v.Type())
 	}
 	return s
 }
 
 func (s *scanner) visit(at inspector.Cursor) {
+	if wiresByHand(at.Node()) {
+		s.findings.blindSpot(s.fset.Position(at.Node().Pos()), wiredByHand)
+	}
 	switch node := at.Node().(type) {
-	case *ast.ImportSpec:
-		if strings.Trim(node.Path.Value, "`\"") == load.RuntimePath+"/wiring" {
-			s.escape(node, false, "tools are wired by hand")
-		}
-	case *ast.InterfaceType:
-		if t, ok := s.info.TypeOf(node).(*types.Interface); ok {
-			for m := range t.Methods() {
-				s.dynamic = append(s.dynamic, m.Name())
-			}
-		}
 	case *ast.SelectorExpr:
 		if s.changesSession(node) {
 			s.effect(at, node)
@@ -142,10 +131,22 @@ func (s *scanner) visit(at inspector.Cursor) {
 		s.call(node)
 		s.keeps(at, node)
 	case *ast.Ident:
-		if f, ok := s.info.Uses[node].(*types.Func); ok && (calledAt(at) == nil || s.isMethodExpr(at.Parent().Node())) {
-			s.values = append(s.values, functionName(f))
+		if f, ok := s.info.Uses[node].(*types.Func); ok {
+			s.use(at, f)
 		}
 		s.keeps(at, node)
+	}
+}
+
+// use notes a function that is used as a value, and a method of the execution context
+// that is not classified.
+func (s *scanner) use(at inspector.Cursor, f *types.Func) {
+	if calledAt(at) == nil || s.isMethodExpr(at.Parent().Node()) {
+		s.findings.values = append(s.findings.values, functionName(f))
+	}
+	_, isKnown := contextMethods[f.Name()]
+	if recv := f.Signature().Recv(); !isKnown && recv != nil && isExecution(recv.Type()) {
+		s.findings.blindSpot(s.fset.Position(at.Node().Pos()), "this release of nitrogen does not know what "+f.Name()+" does")
 	}
 }
 
@@ -186,24 +187,23 @@ func (s *scanner) changesSession(selector *ast.SelectorExpr) bool {
 }
 
 func (s *scanner) effect(at inspector.Cursor, selector *ast.SelectorExpr) {
-	kind, own := model.EffectKind(selector.Sel.Name), s.owns(selector.X)
+	kind, own := contextMethods[selector.Sel.Name].effect, s.owns(selector.X)
 	switch call := calledAt(at); {
 	case kind == model.Reset:
-		s.sites = append(s.sites, site{model.Effect{Kind: kind, Pos: s.fset.Position(selector.Sel.Pos())}, own, -1, false})
+		s.sites = append(s.sites, site{model.Effect{Kind: kind, Pos: s.fset.Position(selector.Sel.Pos())}, own, -1})
 	case call == nil || s.isMethodExpr(selector):
-		s.sites = append(s.sites, site{s.computed(kind, selector.Sel), own, -1, false})
+		s.sites = append(s.sites, site{s.computed(kind, selector.Sel), own, -1})
 	default:
 		for _, arg := range call.Args {
 			for _, e := range s.named(kind, arg) {
-				s.sites = append(s.sites, site{e, own, s.parameter(arg), false})
+				s.sites = append(s.sites, site{e, own, s.parameter(arg)})
 			}
 		}
 	}
 }
 
-func (s *scanner) escape(at ast.Node, own bool, doubt string) *site {
-	s.sites = append(s.sites, site{model.Effect{Kind: model.Escape, Pos: s.fset.Position(at.Pos()), Doubt: doubt}, own, -1, false})
-	return &s.sites[len(s.sites)-1]
+func (s *scanner) escape(at ast.Node, own bool, doubt string) {
+	s.sites = append(s.sites, site{model.Effect{Kind: model.Escape, Pos: s.fset.Position(at.Pos()), Doubt: doubt}, own, -1})
 }
 
 func (s *scanner) call(expr *ast.CallExpr) {
@@ -212,10 +212,7 @@ func (s *scanner) call(expr *ast.CallExpr) {
 	if callee != nil && callee.Pkg() != nil && load.IsRuntime(callee.Pkg().Path()) {
 		return
 	}
-	if m, ok := typeutil.Callee(info, expr).(*types.Func); ok && callee == nil {
-		s.dynamic = append(s.dynamic, m.Name())
-	}
-	seen := callee != nil && callee.Pkg() != nil && s.code.models[callee.Pkg().Path()] != nil
+	seen := callee != nil && callee.Pkg() != nil && s.code.own[callee.Pkg().Path()] != nil
 	_, literal := ast.Unparen(expr.Fun).(*ast.FuncLit)
 	own := true
 	for i, arg := range expr.Args {
@@ -233,7 +230,7 @@ func (s *scanner) call(expr *ast.CallExpr) {
 		case isExecution(info.TypeOf(arg)) && !isPlainContext(param):
 			s.escape(arg, s.owns(arg), doubt)
 		case callee == nil:
-			s.escape(arg, true, doubt+" without a main package").ifOpen = true
+			s.dynamicCalls = append(s.dynamicCalls, model.Effect{Kind: model.Escape, Pos: s.fset.Position(arg.Pos()), Doubt: doubt + " without a main package"})
 		}
 	}
 	if seen {

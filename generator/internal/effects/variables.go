@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -21,12 +22,17 @@ type variables struct {
 	assigned map[types.Object][]ast.Expr
 	// handled marks the variables that are used other than as an effect's argument.
 	handled map[types.Object]bool
+	// declared marks the parameters, and the variables whose first value is in assigned.
+	declared map[types.Object]bool
 }
 
 func readVariables(info *types.Info, params *types.Tuple, decl inspector.Cursor) variables {
-	v := variables{info, slices.Collect(params.Variables()), map[types.Object][]ast.Expr{}, map[types.Object]bool{}}
+	v := variables{info, slices.Collect(params.Variables()), map[types.Object][]ast.Expr{}, map[types.Object]bool{}, map[types.Object]bool{}}
 	for at := range decl.Preorder((*ast.Ident)(nil)) {
 		name := at.Node().(*ast.Ident)
+		if defined := info.Defs[name]; defined != nil {
+			v.declared[defined] = true
+		}
 		object, ok := info.ObjectOf(name).(*types.Var)
 		if !ok || info.Defs[name] != nil && slices.Contains(v.params, object) {
 			continue
@@ -71,7 +77,7 @@ func (v variables) derives(expr ast.Expr, assumed map[types.Object]bool) bool {
 	switch expr := ast.Unparen(expr).(type) {
 	case *ast.Ident:
 		object, ok := v.typed.Uses[expr].(*types.Var)
-		if !ok || isGlobal(object) || !carries(object.Type()) || !slices.Contains(v.params, object) && len(v.assigned[object]) == 0 {
+		if !ok || !v.declared[object] || !carries(object.Type()) || !slices.Contains(v.params, object) && len(v.assigned[object]) == 0 {
 			return false
 		}
 		if assumed[object] {
@@ -83,11 +89,15 @@ func (v variables) derives(expr ast.Expr, assumed map[types.Object]bool) bool {
 		return v.derives(expr.X, assumed)
 	case *ast.CallExpr:
 		f := typeutil.StaticCallee(v.typed, expr)
-		if f == nil || f.Pkg() == nil || f.Pkg().Path() != "context" && f.FullName() != load.RuntimePath+".FromContext" {
+		if f == nil {
 			return false
 		}
-		// With no argument it is context.Background, which belongs to no call.
-		return len(expr.Args) == 0 || v.derives(expr.Args[0], assumed)
+		name := f.FullName()
+		if name == "context.Background" || name == "context.TODO" {
+			return true // it belongs to no call, so nothing can be done through it
+		}
+		isDerived := strings.HasPrefix(name, "context.With") || name == load.RuntimePath+".FromContext"
+		return isDerived && len(expr.Args) > 0 && v.derives(expr.Args[0], assumed)
 	}
 	return false
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 )
 
-const wiringPath = load.RuntimePath + "/wiring"
+const wiringPath = load.WiringPath
 
 type emitter struct {
 	*jen.File

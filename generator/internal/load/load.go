@@ -13,6 +13,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,6 +28,8 @@ import (
 const (
 	// RuntimePath is the import path of package runtime.
 	RuntimePath = "github.com/nitrogen/nitrogen/runtime"
+	// WiringPath is the import path of package wiring.
+	WiringPath = RuntimePath + "/wiring"
 	// Tag is the build tag that hides generated files from the generator.
 	Tag = "nitrogen"
 )
@@ -71,23 +74,32 @@ func Load(ctx context.Context, dir string, tags, patterns []string, problems *di
 	return p, nil
 }
 
+const listed = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedModule
+
 // listing is the configuration that lists packages without reading them.
 func listing(ctx context.Context, dir string, tags []string) packages.Config {
 	return packages.Config{
 		Context: ctx, Dir: dir,
-		BuildFlags: []string{"-tags=" + strings.Join(slices.Concat(tags, environmentTags(), []string{Tag}), ",")},
-		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedModule,
+		BuildFlags: []string{"-tags=" + strings.Join(slices.Concat(tags, environmentTags(ctx), []string{Tag}), ",")},
+		Mode:       listed,
 	}
 }
 
 var tagsFlag = regexp.MustCompile(`(?:^|\s)--?tags=(\S+)`)
 
 // environmentTags are the tags in GOFLAGS, which our own -tags would replace.
-func environmentTags() []string {
-	if match := tagsFlag.FindStringSubmatch(os.Getenv("GOFLAGS")); match != nil {
-		return match[1:]
+func environmentTags(ctx context.Context) []string {
+	flags := os.Getenv("GOFLAGS")
+	if flags == "" {
+		// It may have been set with go env -w. If the go command fails, loading will say why.
+		output, _ := exec.CommandContext(ctx, "go", "env", "GOFLAGS").Output()
+		flags = string(output)
 	}
-	return nil
+	matches := tagsFlag.FindAllStringSubmatch(flags, -1)
+	if matches == nil {
+		return nil
+	}
+	return matches[len(matches)-1][1:]
 }
 
 // parseFile skips a generated file whose build tag a merge conflict has broken.
@@ -157,6 +169,13 @@ func (p *Program) ParseMarked(names []string) []*ast.File {
 func (p *Program) ParseAll(names []string) []*ast.File {
 	return p.parse(names, func([]byte) bool { return true })
 }
+
+// ParseInterfaces parses those of the files that may declare an interface with a method.
+func (p *Program) ParseInterfaces(names []string) []*ast.File {
+	return p.parse(names, fullInterface.Match)
+}
+
+var fullInterface = regexp.MustCompile(`interface\s*(/[/*]|\{\s*[^\s}])`)
 
 func marked(source []byte) bool { return bytes.Contains(source, []byte("//mcp:")) }
 

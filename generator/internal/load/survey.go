@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,21 +12,63 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// Linkage is the packages of one program that have directives or can reach the
-// runtime. No other package can change a session.
+// Linkage is the packages of one program.
 type Linkage struct {
 	// Main is empty for the packages with directives that no main package imports.
 	Main string
-	// Own are the user's packages, and Foreign the dependencies.
+	// Own are the user's packages that have directives or can reach the runtime, and
+	// Foreign the dependencies that do.
 	Own, Foreign []*packages.Package
+	// Rest are the runtime itself and the packages that know nothing of it.
+	Rest []*packages.Package
+	// Unlinked has the paths of those of Own and Foreign that Main does not import.
+	Unlinked []string
 }
 
 // With returns the linkage with the packages of another added.
 func (l Linkage) With(other Linkage) Linkage {
-	add := func(to, from []*packages.Package) []*packages.Package {
-		return append(slices.DeleteFunc(slices.Clone(from), func(pkg *packages.Package) bool { return slices.Contains(to, pkg) }), to...)
+	lacking := func(have, from []*packages.Package) []*packages.Package {
+		return slices.DeleteFunc(slices.Clone(from), func(pkg *packages.Package) bool { return slices.Contains(have, pkg) })
 	}
-	return Linkage{l.Main, add(l.Own, other.Own), add(l.Foreign, other.Foreign)}
+	own, foreign := lacking(l.Own, other.Own), lacking(l.Foreign, other.Foreign)
+	return Linkage{
+		Main:     l.Main,
+		Own:      slices.Concat(own, l.Own),
+		Foreign:  slices.Concat(foreign, l.Foreign),
+		Rest:     slices.Concat(lacking(l.Rest, other.Rest), l.Rest),
+		Unlinked: paths(slices.Concat(own, foreign)),
+	}
+}
+
+// Owns reports whether the package with a path is one of Own.
+func (l Linkage) Owns(path string) bool {
+	return slices.ContainsFunc(l.Own, func(pkg *packages.Package) bool { return pkg.PkgPath == path })
+}
+
+var namesTag = regexp.MustCompile(`(?m)^//go:build (.*[^\w.\n])?` + Tag + `([^\w.]|$)`)
+
+// Hidden returns the files, other than generated ones, that [Tag] keeps from being loaded.
+func (l Linkage) Hidden() (names []string) {
+	usersRest := slices.DeleteFunc(slices.Clone(l.Rest), func(pkg *packages.Package) bool { return !editable(pkg) })
+	for _, pkg := range slices.Concat(l.Own, l.Foreign, usersRest) {
+		for _, name := range pkg.IgnoredFiles {
+			source, err := os.ReadFile(name)
+			if strings.HasSuffix(name, "_test.go") || filepath.Base(name) == OutputName && isOurs(source) {
+				continue
+			}
+			if err != nil || namesTag.Match(source) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func paths(pkgs []*packages.Package) (all []string) {
+	for _, pkg := range pkgs {
+		all = append(all, pkg.PkgPath)
+	}
+	return all
 }
 
 // IsRuntime reports whether a package is the runtime or one of its optional parts.
@@ -42,11 +85,8 @@ func Survey(ctx context.Context, dir string, tags, patterns []string) (given []s
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, pkg := range matched {
-		given = append(given, pkg.PkgPath)
-	}
-	config = listing(ctx, dir, tags)
-	config.Mode |= packages.NeedDeps
+	given = paths(matched)
+	config.Mode = listed | packages.NeedDeps
 	workspace, err := packages.Load(&config, append([]string{"work"}, patterns...)...)
 	if err != nil {
 		return nil, nil, err
@@ -105,11 +145,15 @@ func (s survey) link(main string, from ...*packages.Package) Linkage {
 	for pkg := range packages.Postorder(from) {
 		switch {
 		case !s.touches[pkg] || IsRuntime(pkg.PkgPath):
+			l.Rest = append(l.Rest, pkg)
 		case editable(pkg):
 			l.Own = append(l.Own, pkg)
 		default:
 			l.Foreign = append(l.Foreign, pkg)
 		}
+	}
+	if main == "" {
+		l.Unlinked = paths(slices.Concat(l.Own, l.Foreign))
 	}
 	return l
 }

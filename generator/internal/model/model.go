@@ -43,6 +43,11 @@ type Controller struct {
 	Tools   []*Tool
 }
 
+// HasGate reports whether one of the controller's tools is a gate.
+func (c *Controller) HasGate() bool {
+	return slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.Gate })
+}
+
 // Tool is an annotated method, with its controller's options folded in.
 type Tool struct {
 	// Kind is the name of its directive. Unless that is "tool", Name starts with it and a colon.

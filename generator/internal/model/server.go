@@ -11,10 +11,15 @@ type Server struct {
 	// main package imports.
 	Main     string
 	Packages []*Package
+	// Unlinked has the paths of those that no main package imports.
+	Unlinked []string
 	// Effects holds what each handler, with its helpers, may do.
 	Effects map[*Tool][]Effect
 	// Stray are effects that cannot be tied to a handler, so any call may have them.
 	Stray []Effect
+	// Blind are the places that hide code or tools from the analysis. While there is
+	// one, nothing is proved.
+	Blind []Effect
 }
 
 // Tools yields the server's tools in source order.

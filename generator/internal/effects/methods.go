@@ -1,0 +1,30 @@
+package effects
+
+import "github.com/nitrogen/nitrogen/generator/internal/model"
+
+// contextMethod is what the analysis knows of a method of runtime.ExecutionContext.
+type contextMethod struct {
+	// effect is empty for a method that cannot make a tool visible.
+	effect model.EffectKind
+	// shape is set for a method with an effect.
+	shape shape
+}
+
+// contextMethods has every exported method. The use of one that it lacks, in a
+// runtime that is newer than the generator, is a blind spot.
+var contextMethods = map[string]contextMethod{
+	"EnableTools":  {model.Enable, shape{params: 1, needsRuntime: true}},
+	"DisableTools": {model.Disable, shape{params: 1, needsRuntime: true}},
+	"Transition":   {model.Transition, shape{params: 1, needsRuntime: true}},
+	"GrantRoles":   {model.Grant, shape{params: 1}},
+	"ResetSession": {model.Reset, shape{params: 0}},
+
+	// These only take tools away.
+	"RevokeTools": {}, "RevokeForCaller": {}, "Lockdown": {},
+	// These only read.
+	"Caller": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
+	// These speak to the client.
+	"Progress": {}, "Log": {}, "Input": {},
+}
+
+func isEffect(method string) bool { return contextMethods[method].effect != "" }

@@ -1,0 +1,37 @@
+package effects
+
+import (
+	"reflect"
+	"testing"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
+)
+
+func TestEveryMethodOfTheContextIsClassified(t *testing.T) {
+	context := reflect.TypeFor[*runtime.ExecutionContext]()
+	for method := range context.Methods() {
+		known, isKnown := contextMethods[method.Name]
+		if !isKnown {
+			t.Errorf("add %s to contextMethods; if it can make a tool visible, package reach must model it too", method.Name)
+		}
+		if known.effect == "" {
+			continue
+		}
+		mt.Equal(t, "the effect of "+method.Name, string(known.effect), method.Name)
+		mt.Equal(t, "the shape of "+method.Name, known.shape, reflectedShape(method))
+	}
+	mt.Equal(t, "methods classified", len(contextMethods), context.NumMethod())
+}
+
+func reflectedShape(method reflect.Method) shape {
+	s := shape{params: method.Type.NumIn() - 1}
+	for i := range s.params {
+		param := method.Type.In(i + 1)
+		if param.Kind() == reflect.Slice {
+			param = param.Elem()
+		}
+		s.needsRuntime = s.needsRuntime || param.PkgPath() != ""
+	}
+	return s
+}
