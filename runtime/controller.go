@@ -27,6 +27,9 @@ type Completion = wiring.Completion
 
 // Controller is a type with //mcp:tool methods. `nitrogen generate` writes its
 // one method; if a type does not satisfy Controller, run `go generate`.
+//
+// A controller that embeds another does not serve the other's tools, so [NewServer]
+// demands both. A type with no tools of its own serves those that it embeds.
 type Controller interface {
 	NitrogenController() wiring.Controller
 }
@@ -40,7 +43,7 @@ func newCatalog(cfg *config) (*policy.Catalog, error) {
 	}
 	sources, errSources := cfg.sources()
 	catalog, err := policy.NewCatalog(options, sources)
-	return catalog, errors.Join(errSources, err)
+	return catalog, errors.Join(errSources, checkEmbedding(cfg.controllers, sources), err)
 }
 
 // sources asks each controller what it declares now.

@@ -29,6 +29,7 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 	for _, q := range m.Questions {
 		signatures{p, program, pkg}.question(q)
 	}
+	reportRedefinitions(program, pkg, m.Controllers, problems)
 
 	excluded := Declarations(program.Fset, program.ParseMarked(pkg.IgnoredFiles))
 	m.Excluded = len(excluded.Controllers) > 0
