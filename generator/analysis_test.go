@@ -10,12 +10,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nitrogen/nitrogen/generator"
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 var catalogues = flag.Int("catalogues", 60, "how many random catalogues to compare with the runtime")
@@ -32,9 +34,8 @@ type exit struct {
 	to        *place
 }
 
-// walk makes every call, in every way, from every state that a real session can reach.
-func walk(t *testing.T, c catalogue) *place {
-	ctx, store := t.Context(), runtime.NewMemoryStore(10)
+// serve returns a server of the catalogue, and a client that names one session.
+func serve(t *testing.T, c catalogue, store runtime.Store) (mt.Raw, *runtime.Server) {
 	server, err := runtime.NewServer("walk", "1", runtime.WithControllers(c.controller()), runtime.WithStore(store),
 		runtime.WithSessionHeader("Walk"), runtime.WithLogger(slog.New(slog.DiscardHandler)))
 	mt.Must(t, err)
@@ -43,6 +44,24 @@ func walk(t *testing.T, c catalogue) *place {
 		server.Handler().ServeHTTP(recorder, r)
 		return recorder.Result(), nil
 	})}}.With("Walk", "s")
+	return raw, server
+}
+
+func listed(t *testing.T, raw mt.Raw) (names []string) {
+	var list struct {
+		Result struct{ Tools []struct{ Name string } }
+	}
+	mt.Must(t, json.Unmarshal([]byte(raw.Post("tools/list", nil).Body), &list))
+	for _, tool := range list.Result.Tools {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
+// walk makes every call, in every way, from every state that a real session can reach.
+func walk(t *testing.T, c catalogue) *place {
+	ctx, store := t.Context(), runtime.NewMemoryStore(10)
+	raw, server := serve(t, c, store)
 
 	// The first call only shows where the session is stored.
 	raw.Call("t0", choice{Fail: true})
@@ -69,17 +88,13 @@ func walk(t *testing.T, c catalogue) *place {
 		places[fmt.Sprint(info)] = here
 		saved, err := store.Load(ctx, runtime.Read{Keys: []runtime.Key{key}})
 		mt.Must(t, err)
-		var list struct {
-			Result struct{ Tools []struct{ Name string } }
-		}
-		mt.Must(t, json.Unmarshal([]byte(raw.Post("tools/list", nil).Body), &list))
-		for _, listed := range list.Result.Tools {
-			here.visible = append(here.visible, listed.Name)
-			for i := range 2 << len(c[listed.Name[1]-'0'].steps) {
+		here.visible = listed(t, raw)
+		for _, name := range here.visible {
+			for i := range 2 << len(c[name[1]-'0'].steps) {
 				restore(saved.Records[0].Session)
-				reply := raw.Call(listed.Name, choice{i / 2, i%2 == 1})
+				reply := raw.Call(name, choice{i / 2, i%2 == 1})
 				reply.Want(t, http.StatusOK, `"result"`)
-				here.exits = append(here.exits, exit{listed.Name, !strings.Contains(reply.Body, `"isError":true`), visit()})
+				here.exits = append(here.exits, exit{name, !strings.Contains(reply.Body, `"isError":true`), visit()})
 			}
 		}
 		return here
@@ -129,9 +144,10 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 	for seed, c := range all {
 		start := walk(t, c)
 		reachable := distances(start, "")
+		asserted := slices.Clone(c)
 		for _, after := range c {
 			around := distances(start, string(after.Name))
-			for _, tool := range c {
+			for i, tool := range c {
 				match := verdicts[fmt.Sprint(seed)+string(tool.Name+after.Name)]
 				calls, broken := around[string(tool.Name)]
 				if broken && match[2] == "proved" || c.exact() && (!broken && match[2] != "proved" || strings.Count(match[5], "->") != calls) {
@@ -140,9 +156,51 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 				if _, ok := reachable[string(tool.Name)]; ok {
 					counts[match[2]]++
 				}
+				if match[2] == "proved" {
+					asserted[i].After = append(asserted[i].After, after.Name)
+				}
 			}
 		}
+		wantProofsToRefuseNothing(t, c, asserted, rand.New(rand.NewPCG(uint64(seed), 6)))
 	}
 	t.Log("verdicts on tools that can be reached:", counts)
 	mt.Equal(t, "kinds of verdict", len(counts), 3)
+}
+
+// A proof would be of no use if the runtime then refused what the program allows.
+func wantProofsToRefuseNothing(t *testing.T, c, asserted catalogue, random *rand.Rand) {
+	plain, _ := serve(t, c, runtime.NewMemoryStore(10))
+	enforcing, _ := serve(t, asserted, runtime.NewMemoryStore(10))
+	var calls []string
+	for range 150 {
+		visible := listed(t, plain)
+		if got := listed(t, enforcing); !slices.Equal(got, visible) {
+			t.Fatalf("after %v, the proved assertions leave %v of %v\n%s", calls, got, visible, c.source())
+		}
+		if len(visible) == 0 {
+			return
+		}
+		tool, way := visible[random.IntN(len(visible))], choice{random.IntN(8), random.IntN(4) == 0}
+		calls = append(calls, fmt.Sprint(tool, way))
+		plain.Call(tool, way).Want(t, http.StatusOK, `"result"`)
+		enforcing.Call(tool, way).Want(t, http.StatusOK, `"result"`)
+	}
+}
+
+// This is why docs/workflows.md has an upgrade keep new sessions on the new replicas.
+func TestReplicaWithoutTheAssertionNotesNothing(t *testing.T) {
+	tools := func(after ...runtime.ToolName) catalogue {
+		return catalogue{
+			{Tool: wiring.Tool{Name: "begin", Disables: []runtime.ToolName{"begin"}}},
+			{Tool: wiring.Tool{Name: "login", Enables: []runtime.ToolName{"pay"}}},
+			{Tool: wiring.Tool{Name: "pay", Hidden: true, After: after}},
+		}
+	}
+	store := runtime.NewMemoryStore(10)
+	old, _ := serve(t, tools(), store)
+	regenerated, _ := serve(t, tools("login"), store)
+	regenerated.Call("begin", choice{}).Want(t, http.StatusOK, `"result"`)
+	old.Call("login", choice{}).Want(t, http.StatusOK, `"result"`)
+	mt.Equal(t, "the old replica's tools", fmt.Sprint(listed(t, old)), "[login pay]")
+	mt.Equal(t, "the regenerated replica's tools", fmt.Sprint(listed(t, regenerated)), "[login]")
 }

@@ -10,13 +10,30 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/reach"
 )
 
-// prove decides one assertion in one server, and reports why if it is not proved.
-func (a analysed) prove(t *model.Tool, after model.Ref, problems *diag.List) bool {
-	if a.linked[t.Name] && !a.linked[after.Name] {
+// proveInAll decides one assertion in each server that has the tool.
+func proveInAll(servers []analysed, t *model.Tool, after model.Ref, problems *diag.List) bool {
+	// One program that has both is enough: another may import the package for its types.
+	lacksName := func(a analysed) bool { return a.linked[t.Name] && !a.linked[after.Name] }
+	if every(servers, lacksName) {
 		problems.Errorf(after.Pos, "%s is asserted to come after %s, which %s does not link; import its package and pass its controller to WithControllers",
-			t.Name, after.Name, a.Main)
+			t.Name, after.Name, servers[0].Main)
 		return false
 	}
+	holds := true
+	for _, a := range servers {
+		if !a.prove(t, after, problems) {
+			holds = false
+		}
+	}
+	return holds
+}
+
+func every[T any](items []T, is func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !is(item) })
+}
+
+// prove decides one assertion in one server, and reports why if it is not proved.
+func (a analysed) prove(t *model.Tool, after model.Ref, problems *diag.List) bool {
 	cannot := fmt.Sprintf("cannot prove that %s comes only after %s", t.Name, after.Name)
 	verdict, way, err := a.system.After(t, after.Name)
 	switch {
@@ -61,7 +78,7 @@ func (a analysed) restsOnAbsentGate(t *model.Tool, after string) bool {
 	// NewServer demands a tool for each asserted name, and the tool brings its controller.
 	for _, name := range t.After {
 		tools := a.members[name.Name]
-		if len(tools) > 0 && !slices.ContainsFunc(tools, func(t *model.Tool) bool { return !t.Controller.HasGate() }) {
+		if len(tools) > 0 && every(tools, func(t *model.Tool) bool { return t.Controller.HasGate() }) {
 			return false
 		}
 	}

@@ -69,11 +69,7 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 				a.inspect(t, problems)
 			}
 			for _, after := range t.After {
-				holds := true
-				for _, a := range in {
-					holds = a.prove(t, after, problems) && holds
-				}
-				if holds {
+				if proveInAll(in, t, after, problems) {
 					proved = append(proved, model.Ref{Name: fmt.Sprintf("proved: %s comes only after %s", t.Name, after.Name), Pos: after.Pos})
 				}
 			}

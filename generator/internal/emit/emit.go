@@ -142,9 +142,9 @@ func (e emitter) tool(t *model.Tool) fields {
 		f.add(written, field, jen.Qual(wiringPath, map[bool]string{true: "Yes", false: "No"}[value]))
 	}
 	f.add(t.Hidden, "Hidden", jen.True())
-	f.add(len(t.Groups) > 0, "Groups", e.names("ToolName", t.Groups))
-	f.add(len(t.Enables) > 0, "Enables", e.names("ToolName", t.Enables))
-	f.add(len(t.Disables) > 0, "Disables", e.names("ToolName", t.Disables))
+	f.add(len(t.Groups) > 0, "Groups", e.names(t.Groups))
+	f.add(len(t.Enables) > 0, "Enables", e.names(t.Enables))
+	f.add(len(t.Disables) > 0, "Disables", e.names(t.Disables))
 	f.add(t.Exclusive, "Exclusive", jen.True())
 	f.add(len(t.Roles) > 0, "Roles", jen.Index().Index().String().ValuesFunc(func(g *jen.Group) {
 		for _, roles := range t.Roles {
@@ -153,7 +153,7 @@ func (e emitter) tool(t *model.Tool) fields {
 	}))
 	f.add(len(t.Scopes) > 0, "Scopes", jen.Index().String().Add(values(t.Scopes, literal)))
 	f.add(t.When.Name != "", "When", jen.Qual(wiringPath, "When").Call(jen.Lit(t.When.Name), jen.Id("c").Dot(t.When.Name)))
-	f.add(len(t.After) > 0, "After", e.names("ToolName", t.After))
+	f.add(len(t.After) > 0, "After", e.names(t.After))
 	if w := t.Workflow; w != nil {
 		state := func(name string) jen.Code { return e.name(w.State(name)) }
 		f.add(true, "Workflow", jen.Qual(wiringPath, "Workflow").Values(
@@ -226,8 +226,8 @@ func (e emitter) name(name string) jen.Code {
 	return jen.Lit(name)
 }
 
-func (e emitter) names(typeName string, refs []model.Ref) jen.Code {
-	return jen.Index().Qual(load.RuntimePath, typeName).Add(values(refs, e.name))
+func (e emitter) names(refs []model.Ref) jen.Code {
+	return jen.Index().Qual(load.RuntimePath, "ToolName").Add(values(refs, e.name))
 }
 
 func values(refs []model.Ref, spell func(string) jen.Code) jen.Code {
