@@ -127,7 +127,10 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 	files, all := mt.AppModule(t), make([]catalogue, *catalogues)
 	for seed := range all {
 		all[seed] = randomCatalogue(rand.New(rand.NewPCG(uint64(seed), 5)))
-		files[fmt.Sprintf("c%d/main.go", seed)] = all[seed].source()
+	}
+	all = append(all, grantAcrossReset)
+	for i, c := range all {
+		files[fmt.Sprintf("c%d/main.go", i)] = c.source()
 	}
 	var output strings.Builder
 	config := generator.Config{Dir: mt.WriteFiles(t, t.TempDir(), files), Patterns: []string{"./..."}, Stdout: &output, Stderr: &output}

@@ -40,6 +40,16 @@ const (
 
 var stateNames = []string{"a", "b", "c"}
 
+// grantAcrossReset is a case that chance seldom finds: t2 comes only after t0, although
+// the call that enables it may also reset the session.
+var grantAcrossReset = catalogue{
+	{Tool: wiring.Tool{Name: "t0", Enables: []runtime.ToolName{"t1"}}},
+	{Tool: wiring.Tool{Name: "t1", Hidden: true}, steps: []step{{"ResetSession", "", direct}, {"EnableTools", "t2", direct}}},
+	{Tool: wiring.Tool{Name: "t2", Hidden: true}},
+	{Tool: wiring.Tool{Name: "t3"}},
+	{Tool: wiring.Tool{Name: "t4"}},
+}
+
 func randomCatalogue(random *rand.Rand) catalogue {
 	const size = 5
 	chance := func(percent int) bool { return random.IntN(100) < percent }

@@ -13,7 +13,7 @@ import (
 // proveInAll decides one assertion in each server that has the tool.
 func proveInAll(servers []analysed, t *model.Tool, after model.Ref, problems *diag.List) bool {
 	// One program that has both is enough: another may import the package for its types.
-	lacksName := func(a analysed) bool { return a.linked[t.Name] && !a.linked[after.Name] }
+	lacksName := func(a analysed) bool { return a.Main != "" && a.linked[t.Name] && !a.linked[after.Name] }
 	if every(servers, lacksName) {
 		problems.Errorf(after.Pos, "%s is asserted to come after %s, which %s does not link; import its package and pass its controller to WithControllers",
 			t.Name, after.Name, servers[0].Main)
