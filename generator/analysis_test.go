@@ -190,8 +190,7 @@ func wantProofsToRefuseNothing(t *testing.T, c, asserted catalogue, random *rand
 	}
 }
 
-// This is why docs/workflows.md has an upgrade keep new sessions on the new replicas.
-func TestReplicaWithoutTheAssertionNotesNothing(t *testing.T) {
+func TestReplicaWithoutTheAssertionStillNotesTheSuccess(t *testing.T) {
 	tools := func(after ...runtime.ToolName) catalogue {
 		return catalogue{
 			{Tool: wiring.Tool{Name: "begin", Disables: []runtime.ToolName{"begin"}}},
@@ -205,5 +204,5 @@ func TestReplicaWithoutTheAssertionNotesNothing(t *testing.T) {
 	regenerated.Call("begin", choice{}).Want(t, http.StatusOK, `"result"`)
 	old.Call("login", choice{}).Want(t, http.StatusOK, `"result"`)
 	mt.Equal(t, "the old replica's tools", fmt.Sprint(listed(t, old)), "[login pay]")
-	mt.Equal(t, "the regenerated replica's tools", fmt.Sprint(listed(t, regenerated)), "[login]")
+	mt.Equal(t, "the regenerated replica's tools", fmt.Sprint(listed(t, regenerated)), "[login pay]")
 }
