@@ -64,7 +64,9 @@ func (w *world) step(random *rand.Rand) {
 		l.set(0)
 	case dice < 15:
 		w.calm()
-	case dice < 19:
+	case dice < 17:
+		w.stall(l, random)
+	case dice < 20:
 		<-time.After([]time.Duration{time.Millisecond, 100 * time.Millisecond, 2 * time.Second, 16 * time.Second}[random.IntN(4)])
 	case dice < 30 && len(w.held) > 0 || len(w.held) == maxHeld:
 		w.endHeld(random)
@@ -74,6 +76,15 @@ func (w *world) step(random *rand.Rand) {
 		w.request(random)
 	}
 	w.locked(func() { w.tick() })
+}
+
+// stall stops a replica for longer than a claim lasts. One of its handlers may have just returned.
+func (w *world) stall(l *link, random *rand.Rand) {
+	l.set(paused)
+	if len(w.held) > 0 && random.IntN(2) == 0 {
+		w.endHeld(random)
+	}
+	<-time.After(16 * time.Second)
 }
 
 // calm heals the store, and lets all that is under way finish.
@@ -134,7 +145,7 @@ func (w *world) request(random *rand.Rand) {
 		w.exclusive(c, []string{"count", "count", "forward", "back"}[random.IntN(4)])
 	}
 	if random.IntN(4) == 0 {
-		c.release = make(chan struct{})
+		c.release, c.stubborn = make(chan struct{}), random.IntN(2) == 0
 		w.held = append(w.held, c)
 	}
 	w.send(c)

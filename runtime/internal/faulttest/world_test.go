@@ -129,7 +129,9 @@ type call struct {
 	told          func(verdict)
 	// release is nil unless the handler waits for it, or to be cancelled.
 	release chan struct{}
-	hangUp  context.CancelFunc
+	// stubborn says that the handler takes no notice of being cancelled.
+	stubborn bool
+	hangUp   context.CancelFunc
 }
 
 // send starts a call, and does not wait for its reply.
@@ -170,6 +172,9 @@ func (w *world) send(c *call) {
 func (w *world) hold(ctx context.Context, c *call) error {
 	if c.release == nil {
 		return nil
+	}
+	if c.stubborn {
+		ctx = context.WithoutCancel(ctx)
 	}
 	select {
 	case <-c.release:
