@@ -1,6 +1,8 @@
 package runtime_test
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -147,4 +149,28 @@ func TestServerMustHaveWhatAnAssertionNames(t *testing.T) {
 		t.Fatal("the server started")
 	}
 	mt.Contains(t, err.Error(), `tool "transfer": it is asserted to come after another`, `no tool or group "login"`, `no tool or group "@checks"`)
+}
+
+func TestCallWhoseValuesDoNotFitIsNotNoted(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		c := r.serve(r.Controller(assertedTools...)).connect()
+		large := strings.Repeat("x", 40_000)
+		c.Call("by_mail", r.Do(func(ctx execution) {
+			note.Set(ctx, large)
+			ctx.EnableTools("transfer")
+		}))
+		c.WantError("login", r.Do(func(ctx execution) { runtime.NewValue[string]("user").Set(ctx, large) }), "grants were dropped")
+		c.WantRefused("transfer")
+	})
+}
+
+func TestGateThatAnotherCallOpensHasSucceeded(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		brief := func(context.Context, runtime.ToolName, json.RawMessage) string { return "the briefing" }
+		c := r.serve(r.Controller(
+			wiring.Tool{Name: "enter", Gate: true, Intercept: brief}, wiring.Tool{Name: "act"}, wiring.Tool{Name: "transfer", After: names{"enter"}},
+		)).connect()
+		c.Call("act", nil)
+		c.Call("transfer", nil)
+	})
 }

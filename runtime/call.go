@@ -191,8 +191,9 @@ func (c *call) passGate(ctx context.Context) error {
 	if err := c.beginSession(ctx); err != nil {
 		return err
 	}
+	changes := r.view.catalog.WithNote(r.view.facts.State, gates[0], []policy.Change{{Kind: policy.OpenGate}})
 	opening := ledger{view: r.view, tool: c.tool, baseline: r.view.facts}
-	done, err := opening.commit(ctx, []policy.Change{{Kind: policy.OpenGate}}, c.news, false)
+	done, err := opening.commit(ctx, changes, c.news, false)
 	if err != nil {
 		return err
 	}

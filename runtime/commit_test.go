@@ -180,6 +180,7 @@ func TestGuestsCannotCrowdOutCallers(t *testing.T) {
 			mt.Equal(t, "readiness", r.readiness(), http.StatusOK)
 			caller(i).Call("unlock", nil).Want(t, http.StatusOK, "done")
 		}
+		mt.Contains(t, r.log.String(), "guests' sessions were ended to make room")
 		idle.Call("unlock", nil).Want(t, http.StatusOK, "done")
 		caller(room).Call("act", nil).Want(t, http.StatusServiceUnavailable, "no room")
 		mt.Equal(t, "readiness when callers have filled it", r.readiness(), http.StatusServiceUnavailable)
@@ -209,5 +210,20 @@ func TestMemoryStoreIsBoundedInBytes(t *testing.T) {
 		c.WantError("verify", r.Do(count), "its workflow has moved on, but its other grants were dropped: the session store is full")
 		c.Call("act", r.Do(revoke("secret")))
 		c.WantTools("act approve")
+	})
+}
+
+func TestServerOfGuestsIsNotReadyWhenTheyFillItsStore(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.store = &flakyStore{Store: runtime.NewMemoryStore(1)}
+		c := r.start().join(mt.Modern, "first")
+		finish := r.hold(c, "act", disable("public"))
+		mt.Equal(t, "readiness", r.readiness(), http.StatusOK)
+		r.join(mt.Modern, "second").Call("unlock", nil)
+		mt.Equal(t, "readiness", r.readiness(), http.StatusServiceUnavailable)
+
+		// The first session gave way while it held nothing. Its removal still gets in.
+		mt.Equal(t, "the call succeeds", finish().OK(), true)
+		c.WantRefused("public")
 	})
 }

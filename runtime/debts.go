@@ -2,19 +2,20 @@ package runtime
 
 // A removal holds even when the store fails to take it. It then becomes a debt:
 // this replica applies it to whatever it reads, tells the others to do the same,
-// and each of them stores it as soon as it can.
+// and each of them stores it as soon as it can. Whoever does so leaves a receipt in
+// the store, so that a second payment cannot take away what was granted after the first.
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/debts"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
@@ -26,9 +27,9 @@ const (
 
 var errUnstored = errors.New("removals are waiting to be stored")
 
-// owe makes debts of the removals among changes, whose write has failed. about
-// names the session that they are for. It reports whether they are stored after all.
-func (s *sessions) owe(ctx context.Context, key Key, about policy.Debt, changes []policy.Change) (stored bool) {
+// owe makes debts of the removals among changes, whose write has failed. begins is
+// [policy.Debt.Begins]. It reports whether they are stored after all.
+func (s *sessions) owe(ctx context.Context, key Key, begins bool, changes []policy.Change) (stored bool) {
 	byKey := map[Key][]policy.Removal{}
 	for _, change := range policy.Removals(changes) {
 		target := key
@@ -38,8 +39,7 @@ func (s *sessions) owe(ctx context.Context, key Key, about policy.Debt, changes 
 		byKey[target] = append(byKey[target], policy.Removal{Kind: change.Kind, Tools: change.Tools})
 	}
 	for target, removals := range byKey {
-		about.ID, about.Removals = s.replica+rand.Text(), removals
-		s.book(debts.Entry{Key: notify.Key(target), Debt: about, Own: true})
+		s.book(debts.Entry{Key: notify.Key(target), Debt: policy.Debt{ID: rand.Text(), Removals: removals, Begins: begins}})
 	}
 	stored = true
 	for target := range byKey {
@@ -59,7 +59,7 @@ func (s *sessions) book(e debts.Entry) {
 
 // observe keeps the book up to date with what the other replicas owe and pay.
 func (s *sessions) observe(e *notify.Event) {
-	if e.Debt != nil && !strings.HasPrefix(e.Debt.ID, s.replica) {
+	if e.Debt != nil {
 		s.book(debts.Entry{Key: e.Key, Debt: *e.Debt})
 	}
 	for _, id := range e.Paid {
@@ -67,14 +67,12 @@ func (s *sessions) observe(e *notify.Event) {
 	}
 }
 
-// spread tells the other replicas of this one's debts on the keys.
+// spread tells the other replicas of the debts on the keys.
 func (s *sessions) spread(ctx context.Context, keys ...notify.Key) {
 	var events []notify.Event
 	for _, key := range keys {
 		for _, e := range s.debts.On(key) {
-			if e.Own {
-				events = append(events, notify.Event{Key: key, Debt: &e.Debt})
-			}
+			events = append(events, notify.Event{Key: key, Debt: &e.Debt})
 		}
 	}
 	if err := s.publish(ctx, events...); err != nil {
@@ -110,39 +108,78 @@ func (s *sessions) settleAll(ctx context.Context, keys []notify.Key) error {
 	return nil
 }
 
-// settleAtLast is the last attempt of a server that stops.
+// settleAtLast is the last attempt of a process that may be about to stop.
 func (s *sessions) settleAtLast(ctx context.Context) {
 	keys := s.debts.Collect()
 	if err := s.settleAll(ctx, keys); err != nil {
 		s.spread(ctx, keys...)
-		s.log.Error("stopping with removals that are not stored; they are lost unless another replica has them", "count", s.debts.Len(), "error", err)
+		s.log.Error("serving ends with removals that are not stored; they end with this process, unless another replica has them", "count", s.debts.Len(), "error", err)
 	}
 }
 
 // settle stores the debts on a key.
 func (s *sessions) settle(ctx context.Context, key Key) error {
-	owed := s.debts.On(notify.Key(key))
-	if len(owed) == 0 {
-		return nil
+	for giveUp := time.Now().Add(contentionTimeout); time.Now().Before(giveUp); {
+		owed, before, err := s.unpaid(ctx, key)
+		if err != nil || len(owed) == 0 {
+			return err
+		}
+		// The events go afterwards, so that a store which cannot publish still takes the removals.
+		pay := func(current *policy.State) (*policy.State, []notify.Event, error) {
+			return s.overlay(current, owed), nil, nil
+		}
+		after, paid, err := s.attempt(terms.With(ctx, terms.Terms{Restricts: true}), key, before, pay)
+		if err != nil {
+			return err
+		}
+		if paid {
+			return s.acknowledge(ctx, key, owed, before, after)
+		}
 	}
-	loaded, err := s.load(ctx, Read{Keys: []Key{key}})
-	if err != nil {
-		return err
+	return errContended
+}
+
+func receiptKey(debtID string) Key { return Key{Session: seal.Digest("receipt", debtID)} }
+
+// unpaid returns the debts on a key that have no receipt, and its state. It forgets the others.
+func (s *sessions) unpaid(ctx context.Context, key Key) (owed []debts.Entry, _ *policy.State, _ error) {
+	booked := s.debts.On(notify.Key(key))
+	if len(booked) == 0 {
+		return nil, nil, nil
 	}
-	before, err := policy.Decode(policy.Encoded(loaded.Records[0]))
+	keys := []Key{key}
+	for _, e := range booked {
+		keys = append(keys, receiptKey(e.ID))
+	}
+	loaded, err := s.load(ctx, Read{Keys: keys})
 	if err != nil {
-		s.forget(key, owed)
+		return nil, nil, err
+	}
+	state, err := policy.Decode(policy.Encoded(loaded.Records[0]))
+	if err != nil {
+		s.forget(key, booked)
 		s.log.Error("removals not stored: the record is unreadable, so nothing is served from it", "error", err)
-		return nil
+		return nil, nil, nil
 	}
-	// The events go afterwards, so that a store which cannot publish still takes the removals.
-	after, err := s.update(ctx, key, before, terms.Terms{Restricts: true}, func(current *policy.State) (*policy.State, []notify.Event, error) {
-		return s.overlay(current, owed), nil, nil
-	})
-	if err != nil {
-		return err
+	for i, e := range booked {
+		if loaded.Records[i+1].Session == nil {
+			owed = append(owed, e)
+		} else {
+			s.debts.Remove(e.Key, e.ID)
+		}
 	}
-	event := notify.Event{Key: notify.Key(key), Paid: s.forget(key, owed)}
+	return owed, state, nil
+}
+
+// acknowledge leaves the receipts of debts that have been stored, and tells of the change.
+func (s *sessions) acknowledge(ctx context.Context, key Key, paid []debts.Entry, before, after *policy.State) error {
+	for _, e := range paid {
+		// A store with no room for a receipt must not keep the debt open for ever.
+		if _, err := s.replace(ctx, receiptKey(e.ID), []byte("paid"), nil); err != nil && !errors.Is(err, ErrStoreFull) {
+			return err
+		}
+	}
+	event := notify.Event{Key: notify.Key(key), Paid: s.forget(key, paid)}
 	if key.Session == "" {
 		event.Flipped = s.catalog.Load().Flipped(before, after, (*policy.State).RevokedForCaller)
 	} else {
@@ -167,9 +204,7 @@ func (s *sessions) forget(key Key, owed []debts.Entry) (ids []string) {
 // those for everyone, and those for the session or its caller.
 func (s *sessions) outstanding(ctx context.Context, session Key) (everyone, own []debts.Entry) {
 	left := func(key Key) []debts.Entry {
-		if s.settle(ctx, key) == nil {
-			return nil
-		}
+		_ = s.settle(ctx, key) // what is left is the answer, and the collector goes on trying
 		return s.debts.On(notify.Key(key))
 	}
 	for _, key := range slices.Compact([]Key{{Caller: session.Caller}, session}) {

@@ -89,14 +89,19 @@ func TestReplicaThatStartsLaterHearsOfTheDebtAndOutlivesItsOwner(t *testing.T) {
 		later.join(mt.Modern, "s").WantRefused("secret")
 
 		mt.Must(t, r.server.Shutdown(t.Context()))
-		mt.Contains(t, r.log.String(), "stopping with removals that are not stored")
+		mt.Contains(t, r.log.String(), "serving ends with removals that are not stored")
+		last := r.replica().start()
+		pass(time.Second)
+		mt.Must(t, later.server.Shutdown(t.Context()))
+		last.join(mt.Modern, "s").WantRefused("secret")
+
 		r.store.failSwap.Store(false)
 		pass(time.Second)
 		r.replica().start().join(mt.Modern, "s").WantRefused("secret")
 	})
 }
 
-func TestDebtThatIsPaidTwiceTakesNoLaterGrant(t *testing.T) {
+func TestDebtIsNotPaidTwice(t *testing.T) {
 	for _, name := range []string{"disable", "reset"} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T, r *rig) {
@@ -106,12 +111,14 @@ func TestDebtThatIsPaidTwiceTakesNoLaterGrant(t *testing.T) {
 				r.store.failSwap.Store(true)
 				c.WantError("act", r.Do(removals[name]), "may not have been updated")
 
+				mt.Equal(t, "the other replica has the debt", other.readiness(), http.StatusServiceUnavailable)
+
 				// The other replica does not hear that this one has paid.
 				r.store.failPublish.Store(true)
 				r.store.failSwap.Store(false)
 				c.Call("unlock", nil)
 				pass(time.Second)
-				mt.Contains(t, other.log.String(), "removals stored after all")
+				mt.Equal(t, "the other replica has closed the debt", other.readiness(), http.StatusOK)
 				c.Call("secret", nil)
 			})
 		})
@@ -123,8 +130,11 @@ func TestCallInASessionWithDebtsGrantsNothing(t *testing.T) {
 		c := r.start().connect()
 		r.store.failSwap.Store(true)
 		c.WantError("act", r.Do(disable("public")), "may not have been updated")
-		c.WantError("unlock", r.Do(func(execution) { r.store.failSwap.Store(false) }), "has yet to take an earlier removal")
-		c.WantRefused("secret")
+		c.WantError("once", r.Do(func(ctx execution) {
+			ctx.EnableTools("secret")
+			r.store.failSwap.Store(false)
+		}), "has yet to take an earlier removal")
+		c.WantTools("act alone once unlock") // with the way in still open
 	})
 }
 
@@ -170,5 +180,55 @@ func TestFailedWriteLeavesAWayIn(t *testing.T) {
 		}
 		r.store.failSwap.Store(false)
 		c.WantTools("act alone login public unlock")
+	})
+}
+
+func TestDebtOfASessionThatEndedDuringTheCall(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		c := r.start().join(mt.Modern, "s")
+		c.WantError("act", r.Run(func(ctx execution) error {
+			err := r.server.EndSession(ctx, ctx.Session())
+			r.store.failSwap.Store(true)
+			ctx.RevokeTools("public")
+			return err
+		}), "gone all the same")
+		c.WantRefused("public")
+		r.store.failSwap.Store(false)
+		pass(time.Second)
+		r.replica().start().join(mt.Modern, "s").WantRefused("public")
+	})
+}
+
+func TestDebtOfASlowCallTakesWhatWasGrantedWhileItRan(t *testing.T) {
+	for _, name := range []string{"disable", "reset"} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, r *rig) {
+				c := r.start().connect()
+				c.Call("unlock", nil)
+				finish := r.hold(c, "act", removals[name])
+				c.Call("alone", r.Do(removals[name]))
+				c.Call("unlock", nil)
+				r.store.failSwap.Store(true)
+				finish().WantError(t, "gone all the same")
+				c.WantRefused("secret")
+				r.store.failSwap.Store(false)
+				pass(time.Second)
+				c.WantRefused("secret")
+			})
+		})
+	}
+}
+
+func TestStreamThatEndsWithDebtsSaysSo(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		ann := callers["ann"]
+		r.start(r.withKeys())
+		revoking := r.Do(func(ctx execution) {
+			r.store.failSwap.Store(true)
+			ctx.RevokeForCaller("public")
+		})
+		input := strings.NewReader(callLine(1, "act", revoking))
+		mt.Must(t, r.server.ServeStream(runtime.ContextWithCaller(t.Context(), &ann), input, new(mt.Log)))
+		mt.Contains(t, r.log.String(), "serving ends with removals that are not stored")
 	})
 }

@@ -49,9 +49,6 @@ func TestHostThatOpensASessionForEachCall(t *testing.T) {
 	t.Run("handle", func(t *testing.T) {
 		bubble(t, func(t *testing.T, r *rig) {
 			host := r.start(runtime.WithSessionHandles(), runtime.WithDisclosure(runtime.Static)).raw(mt.Legacy)
-			handleIn := func(reply string) mt.Args {
-				return mt.Args{"session": regexp.MustCompile(`"nitrogen/session":"([^"]+)"`).FindStringSubmatch(reply)[1]}
-			}
 			handle := handleIn(callInOwnSession(t, host, "unlock", nil).Body)
 			callInOwnSession(t, host, "secret", handle).Want(t, http.StatusOK, "done")
 			callInOwnSession(t, host, "secret", nil).Want(t, http.StatusOK, "not enabled")
@@ -257,4 +254,20 @@ type expiringAt time.Time
 
 func (e expiringAt) Authenticate(*http.Request) (*runtime.Caller, error) {
 	return &runtime.Caller{Identity: runtime.Identity{Issuer: "test", Subject: "ann"}, Expires: time.Time(e)}, nil
+}
+
+func TestDeleteThatRacesTheCallWhichGivesOutTheHandle(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		host := r.start(runtime.WithSessionHandles(), runtime.WithDisclosure(runtime.Static)).raw(mt.Legacy)
+		session := host.Initialize()
+		var reply string
+		r.store.beforeSwap.Store(new(func() { reply = session.Call("unlock", nil).Body }))
+		session.Do(http.MethodDelete, "").Want(t, http.StatusOK)
+		callInOwnSession(t, host, "secret", handleIn(reply)).Want(t, http.StatusOK, "done")
+	})
+}
+
+// handleIn returns the arguments that name the session whose handle is in a reply.
+func handleIn(reply string) mt.Args {
+	return mt.Args{"session": regexp.MustCompile(`"nitrogen/session":"([^"]+)"`).FindStringSubmatch(reply)[1]}
 }

@@ -44,7 +44,7 @@ func (s *Server) ReadyHandler() http.Handler {
 			http.Error(w, wire.ShuttingDown.Message, http.StatusServiceUnavailable)
 			return
 		}
-		err := s.sessions.ping(r.Context())
+		err := s.sessions.ping(r.Context(), len(s.config.authenticators) == 0)
 		if err == nil && s.config.sharesStore {
 			err = s.watch(r.Context())
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 
@@ -89,8 +88,7 @@ func (l *ledger) fault(err error) {
 // storeNow stores a removal that cannot wait for the commit, or comes after it.
 func (l *ledger) storeNow(ctx context.Context, change policy.Change) error {
 	w := l.newWrite([]policy.Change{change}, news{}, false)
-	// This removal is made now, so nothing that has happened since the call began stands in for it.
-	err := l.perform(ctx, w, math.MaxUint64)
+	err := l.perform(ctx, w)
 	catalog := l.view.catalog
 	before := l.baseline.At(w.before)
 	if !l.leaveUntold(catalog.Differ(0, w.commit.Affected, before, l.baseline.At(w.applied.Next))) {
@@ -139,7 +137,7 @@ func (l *ledger) commit(ctx context.Context, changes []policy.Change, earlier ne
 	var err error
 	if len(changes) > 0 {
 		w := l.newWrite(changes, earlier, publish)
-		err = l.perform(ctx, w, l.view.facts.State.Session.Revision)
+		err = l.perform(ctx, w)
 		before, after = w.before, w.applied.Next
 		done.news, done.applied = w.news, w.applied
 		done.wrote = done.wrote || err == nil
@@ -174,7 +172,7 @@ func (l *ledger) newWrite(changes []policy.Change, earlier news, publish bool) *
 	w.known = cmp.Or(l.latest, began)
 	w.commit.Dropped = l.dropped
 	if l.view.unsettled {
-		w.commit.Dropped = unsettled
+		w.dropForDebts()
 	}
 	if w.revokesItself {
 		l.selfRevocations++ // ahead of the write, which another of the call's own may see
@@ -182,14 +180,14 @@ func (l *ledger) newWrite(changes []policy.Change, earlier news, publish bool) *
 	return w
 }
 
-// perform runs a write and audits it. If it fails, its removals become a debt as of a revision.
-func (l *ledger) perform(ctx context.Context, w *write, revision uint64) error {
+// perform runs a write and audits it. If it fails, its removals become a debt.
+func (l *ledger) perform(ctx context.Context, w *write) error {
 	err := w.run(ctx)
 	audited := w.applied.Changes
 	if err == nil {
 		l.note(w)
 	} else {
-		w.fallBack(ctx, policy.Debt{SessionID: w.commit.Began.Session.ID, Revision: revision})
+		w.fallBack(ctx)
 		audited = w.commit.Changes
 	}
 	if certainlyUnwritten(err) {

@@ -24,7 +24,8 @@ const (
 //
 // When full it drops the least recently used session that no call has changed; if
 // there is none, it refuses new sessions. Guests cannot crowd out verified callers:
-// a guest's session never takes the place of a caller's, and gives way to one.
+// a guest's session never takes the place of a caller's, and is ended, with a warning
+// in the log, to make room for one.
 //
 // A server with no [WithStore] option has one that holds 200,000.
 func NewMemoryStore(maxSessions int) Store {
@@ -96,7 +97,17 @@ func (m *memoryStore) Refund(_ context.Context, s Spend) error {
 func (m *memoryStore) Swap(ctx context.Context, u Update) (Records, bool, error) {
 	offered := terms.Accept(ctx, true)
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	before := m.sessions.Displaced
+	current, swapped, err := m.swap(u, offered)
+	displaced := m.sessions.Displaced - before
+	m.mu.Unlock()
+	if displaced > 0 && offered.Log != nil {
+		offered.Log.Warn("the memory store is full: guests' sessions were ended to make room for a caller's", "count", displaced)
+	}
+	return current, swapped, err
+}
+
+func (m *memoryStore) swap(u Update, offered terms.Terms) (Records, bool, error) {
 	if guard := offered.Guard; guard != nil && !bytes.Equal(m.callers[guard.Caller], guard.Record) {
 		return Records{}, false, terms.ErrGuard
 	}
@@ -133,11 +144,12 @@ func (m *memoryStore) publish(event []byte) {
 	}
 }
 
-// Ping fails if the store could not take a verified caller's new session.
-func (m *memoryStore) Ping(context.Context) error {
+// Ping fails if the store could not take a new session.
+func (m *memoryStore) Ping(ctx context.Context) error {
+	offered := terms.Accept(ctx, true)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.sessions.Full(time.Now()) {
+	if m.sessions.Full(!offered.OnlyGuests, time.Now()) {
 		return ErrStoreFull
 	}
 	return nil

@@ -195,7 +195,7 @@ func (s *Server) moveRevocation(ctx context.Context, target Target, forSession, 
 	if err != nil && (change.Grants() || errors.Is(err, ErrNoSuchSession) || errors.Is(err, policy.ErrUnreadable)) {
 		return err
 	}
-	stored := err == nil || s.sessions.owe(ctx, key, policy.Debt{}, []policy.Change{change})
+	stored := err == nil || s.sessions.owe(ctx, key, false, []policy.Change{change})
 	e := changeEvent("", change, stored)
 	e.Session = key.ref()
 	e.Caller, _ = target.(Identity)

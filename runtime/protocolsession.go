@@ -95,13 +95,13 @@ func (s *Server) endName(ctx context.Context, key Key, told string) (ended bool,
 	if err != nil {
 		return false, err
 	}
-	if found.session.Session.Revision == 0 {
-		return s.sessions.end(ctx, key, told)
-	}
 	_, err = s.sessions.update(ctx, key, found.session, terms.Terms{Restricts: true}, func(current *policy.State) (*policy.State, []notify.Event, error) {
 		ended = current.Exists() && !current.Session.HandleOnly
 		if !ended {
 			return current, nil, nil
+		}
+		if current.Session.Revision == 0 {
+			return &policy.State{Caller: current.Caller}, endEvents(key, told), nil
 		}
 		next := current.Clone()
 		next.Session.HandleOnly, next.Session.Client = true, policy.Profile{}

@@ -44,9 +44,8 @@ type sessions struct {
 	// checksGuards is what the store last said of [terms.Guard].
 	checksGuards atomic.Bool
 
-	// These are for debts.go. replica starts the id of each debt that arises here.
+	// These are for debts.go.
 	debts   debts.Book
-	replica string
 	catalog *atomic.Pointer[policy.Catalog]
 	stopped context.Context
 }
@@ -54,7 +53,7 @@ type sessions struct {
 func newSessions(server *Server) *sessions {
 	s := &sessions{
 		store: server.config.store, ttl: server.config.ttl, log: server.log,
-		replica: rand.Text(), catalog: &server.catalog, stopped: server.tracker.Stopped(),
+		catalog: &server.catalog, stopped: server.tracker.Stopped(),
 	}
 	s.cache.Pinned = everyoneKey
 	return s
@@ -173,7 +172,11 @@ func (s *sessions) readStored(ctx context.Context, q query) (found snapshot, _ e
 // end deletes a session, and tells the streams of every client but the one with
 // the label told. It reports whether there was a session.
 func (s *sessions) end(ctx context.Context, key Key, told string) (bool, error) {
-	return s.replace(ctx, key, nil, []notify.Event{{Key: notify.Key(key), Changed: policy.AllLists, Told: told, Ended: true}})
+	return s.replace(ctx, key, nil, endEvents(key, told))
+}
+
+func endEvents(key Key, told string) []notify.Event {
+	return []notify.Event{{Key: notify.Key(key), Changed: policy.AllLists, Told: told, Ended: true}}
 }
 
 // replace stores bytes as a disposable session record, or deletes the record if
@@ -207,7 +210,7 @@ type edit func(current *policy.State) (*policy.State, []notify.Event, error)
 // known, and edits again whenever the store holds something newer. It is not
 // cancelled with ctx.
 func (s *sessions) update(ctx context.Context, key Key, known *policy.State, offered terms.Terms, edit edit) (*policy.State, error) {
-	offered.ChecksGuards = &s.checksGuards
+	offered.ChecksGuards, offered.Log = &s.checksGuards, s.log
 	ctx = terms.With(ctx, offered)
 	state, done, err := s.attempt(ctx, key, known, edit)
 	if done || err != nil {
@@ -316,11 +319,12 @@ func (s *sessions) secret(ctx context.Context) ([]byte, error) {
 	return stored.Caller, err
 }
 
-func (s *sessions) ping(ctx context.Context) error {
+// ping reports why the store cannot serve. onlyGuests says that the server verifies no callers.
+func (s *sessions) ping(ctx context.Context, onlyGuests bool) error {
 	if s.debts.Len() > 0 {
 		return errUnstored
 	}
 	ctx, cancel := s.bound(ctx)
 	defer cancel()
-	return s.store.Ping(ctx)
+	return s.store.Ping(terms.With(ctx, terms.Terms{OnlyGuests: onlyGuests}))
 }

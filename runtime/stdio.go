@@ -39,6 +39,7 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 	}
 	err := c.connection.Serve(ctx, in, c)
 
+	s.sessions.settleAtLast(ctx)
 	if _, err := s.endName(ctx, c.own.key, ""); err != nil {
 		s.log.Warn("closed session left to expire", "error", err)
 	}

@@ -11,9 +11,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
-// unsettled is why a call can grant nothing in a session that has debts.
-const unsettled = "the session store has yet to take an earlier removal"
-
 // write is one atomic update of a session by a call's [ledger].
 type write struct {
 	ledger *ledger
@@ -64,9 +61,15 @@ func (w *write) runGuarded(ctx context.Context) error {
 	}
 	w.known, w.commit.Everyone = found.session, found.everyone.Caller.Revoked
 	if found.unsettled {
-		w.commit.Dropped = cmp.Or(w.commit.Dropped, unsettled)
+		w.dropForDebts()
 	}
 	return w.update(ctx, offered)
+}
+
+// dropForDebts leaves out the grants, since the session has debts that would be paid on top of them.
+func (w *write) dropForDebts() {
+	w.commit.Changes = w.commit.Retryable()
+	w.commit.Dropped = cmp.Or(w.commit.Dropped, "the session store has yet to take an earlier removal")
 }
 
 func (w *write) update(ctx context.Context, offered terms.Terms) error {
@@ -111,11 +114,11 @@ func (w *write) callerEvents() []notify.Event {
 }
 
 // fallBack makes the removals of a write that has failed hold all the same.
-func (w *write) fallBack(ctx context.Context, debt policy.Debt) {
+func (w *write) fallBack(ctx context.Context) {
 	v := &w.ledger.view
 	removals := policy.Removals(w.commit.Retryable())
 	w.take(w.known, policy.Applied{Next: w.known.Advance(removals, w.commit.Affected), Changes: removals})
-	v.server.sessions.owe(ctx, v.session.key, debt, removals)
+	v.server.sessions.owe(ctx, v.session.key, v.session.outlivesSession() && v.session.shared(), removals)
 }
 
 // certainlyUnwritten reports whether an error from the store means that nothing was written.

@@ -17,8 +17,6 @@ const Limit = 10_000
 type Entry struct {
 	Key notify.Key
 	policy.Debt
-	// Own says that the debt arose on this replica.
-	Own bool
 }
 
 // Book holds debts. The zero value is empty, and it is safe for concurrent use.

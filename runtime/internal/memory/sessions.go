@@ -16,6 +16,8 @@ type Sessions[Key comparable] struct {
 	bytes              int
 	byKey              map[Key]*session[Key]
 	guests, callers    queues
+	// Displaced counts the sessions of guests that held something and gave way to callers.
+	Displaced int
 }
 
 // queues hold the sessions of guests or of callers, least recently used first, so
@@ -42,7 +44,8 @@ type Entry struct {
 	TTL    time.Duration
 	// Guest says that the session has no verified caller, and Disposable that it holds nothing yet.
 	Guest, Disposable bool
-	// Restricts lets a session that exists grow past the limit on bytes.
+	// Restricts lets the record in even if there is no room. Only a session that was
+	// let in once can have such a write, so the limits are passed by little.
 	Restricts bool
 }
 
@@ -77,8 +80,8 @@ func (t *Sessions[Key]) Put(key Key, e Entry, now time.Time) bool {
 	if e.Record == nil {
 		return true
 	}
-	replaces := old != nil && (e.Restricts || len(e.Record) <= len(old.record))
-	if !replaces && !t.makeRoom(e, now) {
+	grows := old == nil || len(e.Record) > len(old.record)
+	if grows && !t.makeRoom(e, now) && !e.Restricts {
 		if old != nil {
 			t.add(old)
 		}
@@ -96,10 +99,12 @@ func (t *Sessions[Key]) Put(key Key, e Entry, now time.Time) bool {
 	return true
 }
 
-// Full reports whether a caller's new session would be refused.
-func (t *Sessions[Key]) Full(now time.Time) bool {
+// Full reports whether a new session would be refused: a caller's or, if there are
+// no callers and none are expected, a guest's.
+func (t *Sessions[Key]) Full(expectCallers bool, now time.Time) bool {
 	t.expire(now)
-	return !t.fits(smallRecord) && t.victims(false) == nil
+	forGuest := !expectCallers && t.callers.kept.Len()+t.callers.disposable.Len() == 0
+	return !t.fits(smallRecord) && t.victims(forGuest) == nil
 }
 
 func (t *Sessions[Key]) add(s *session[Key]) {
@@ -127,6 +132,9 @@ func (t *Sessions[Key]) makeRoom(e Entry, now time.Time) bool {
 		victims := t.victims(e.Guest)
 		if victims == nil {
 			return false
+		}
+		if victims == &t.guests.kept {
+			t.Displaced++
 		}
 		t.drop(t.oldest(victims))
 	}

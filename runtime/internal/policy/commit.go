@@ -42,9 +42,7 @@ type Applied struct {
 }
 
 // Moved reports whether a workflow's move is among the changes that were applied.
-func (a Applied) Moved() bool {
-	return slices.ContainsFunc(a.Changes, func(change Change) bool { return change.Kind == Transition })
-}
+func (a Applied) Moved() bool { return slices.ContainsFunc(a.Changes, isMove) }
 
 // Apply applies the changes to what the store holds now. It leaves out the grants
 // if the call has been overtaken, and all but the workflow's move if its values do not fit.
@@ -88,10 +86,16 @@ func (c *Commit) overtaken(current *State) string {
 }
 
 // essentials returns the changes that are stored even when there is no room: the
-// removals, and what keeps a workflow's step that has run from being offered again.
+// removals, and a workflow's move with the note of its success, so that a step which
+// has run is not offered again.
 func essentials(changes []Change) []Change {
+	if !slices.ContainsFunc(changes, isMove) {
+		return Removals(changes)
+	}
 	return slices.DeleteFunc(slices.Clone(changes), needsRoom)
 }
+
+func isMove(change Change) bool { return change.Kind == Transition }
 
 func needsRoom(change Change) bool {
 	return change.Grants() && change.Kind != Transition && change.Kind != NoteSuccess

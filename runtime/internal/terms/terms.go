@@ -6,10 +6,11 @@ package terms
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 )
 
-// Terms are those of one call of Swap.
+// Terms are those of one call of Swap or Ping.
 type Terms struct {
 	// Restricts says that the write takes something away, and adds next to nothing.
 	// A store that is full should still accept it.
@@ -18,6 +19,10 @@ type Terms struct {
 	// store that has said, through ChecksGuards, that it checks them.
 	Guard        *Guard
 	ChecksGuards *atomic.Bool
+	// Log, if set, is the server's.
+	Log *slog.Logger
+	// OnlyGuests says that the server has no authenticator.
+	OnlyGuests bool
 }
 
 // Guard is the record of a caller, as the server last read it.
@@ -36,7 +41,7 @@ func With(ctx context.Context, t Terms) context.Context {
 	return context.WithValue(ctx, contextKey{}, t)
 }
 
-// Accept returns a write's terms, and tells the server whether the store checks guards.
+// Accept returns an operation's terms, and tells the server whether the store checks guards.
 func Accept(ctx context.Context, checksGuards bool) Terms {
 	t, _ := ctx.Value(contextKey{}).(Terms)
 	if t.ChecksGuards != nil {
