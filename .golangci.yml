@@ -57,6 +57,7 @@ linters:
           files: ["**/runtime/internal/transport/*.go", "!$test"]
           list-mode: strict
           allow:
+            - golang.org/x/sys/unix
             - $gostd
             - github.com/nitrogen/nitrogen/runtime/internal/wire$
         outside-wire:

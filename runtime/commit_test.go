@@ -123,7 +123,7 @@ func TestCallThatMiddlewareRefusesHasNotRun(t *testing.T) {
 }
 
 func TestOnlyACallThatRunsIsCounted(t *testing.T) {
-	eachWayUnstarted(t, func(t *testing.T, r *rig) {
+	eachWayUnstarted(t, func(_ *testing.T, r *rig) {
 		c := r.serve(r.Controller(wiring.Tool{Name: "send", Rate: wiring.Rate{Calls: 3, Per: 24 * time.Hour}})).connect()
 		for range 3 {
 			c.WantError("send", mt.Args{"wrong": 1}, "is not a known argument")
@@ -138,7 +138,7 @@ func TestStepThatRanIsNotOfferedAgainForWantOfRoom(t *testing.T) {
 	more := runtime.NewValue[string]("more")
 	for name, size := range map[string]int{"with the others": 1 << 10, "alone": 70_000} {
 		t.Run("a value too large "+name, func(t *testing.T) {
-			bubble(t, func(t *testing.T, r *rig) {
+			bubble(t, func(_ *testing.T, r *rig) {
 				c := r.serve(r.Controller(slices.Concat(loanTools, []wiring.Tool{{Name: "once", Disables: names{"once"}}})...)).connect()
 				c.Call("act", r.Do(func(ctx execution) { note.Set(ctx, strings.Repeat("x", 65_000)) }))
 				overflow := func(ctx execution) {

@@ -126,7 +126,7 @@ func TestDebtIsNotPaidTwice(t *testing.T) {
 }
 
 func TestCallInASessionWithDebtsGrantsNothing(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		c := r.start().connect()
 		r.store.failSwap.Store(true)
 		c.WantError("act", r.Do(disable("public")), "may not have been updated")
@@ -184,7 +184,7 @@ func TestFailedWriteLeavesAWayIn(t *testing.T) {
 }
 
 func TestDebtOfASessionThatEndedDuringTheCall(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		c := r.start().join(mt.Modern, "s")
 		c.WantError("act", r.Run(func(ctx execution) error {
 			err := r.server.EndSession(ctx, ctx.Session())

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 )
@@ -15,11 +12,6 @@ import (
 // ErrNotFound is what a resource's handler returns, or wraps, when there is nothing
 // at the URI. The client gets the "resource not found" error of its protocol version.
 var ErrNotFound = errors.New("not found")
-
-// isNotFound also knows the errors that a handler written for mcp-go returns.
-func isNotFound(err error) bool {
-	return errors.Is(err, ErrNotFound) || errors.Is(err, mcp.ErrResourceNotFound) || errors.Is(err, server.ErrResourceNotFound)
-}
 
 // publicError is an error whose text is meant for the model.
 type publicError struct {

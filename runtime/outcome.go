@@ -68,7 +68,7 @@ func (c *call) outcomeOf(ctx context.Context, output any, err error) *outcome {
 	switch {
 	case len(open) > 0 && c.overdue == nil:
 		return c.questions(ctx, open, "")
-	case c.in.Kind == policy.KindResource && isNotFound(err):
+	case c.in.Kind == policy.KindResource && (errors.Is(err, ErrNotFound) || wire.IsNotFound(err)):
 		message := fmt.Sprintf("Resource '%s' was not found.", c.in.Name)
 		return &outcome{Outcome: wire.Outcome{Failure: wire.ResourceNotFound(c.in.Name, message, c.request.message.Modern)}, reason: reasons.Failed}
 	case err != nil:

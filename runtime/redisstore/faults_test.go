@@ -101,7 +101,7 @@ func setUser(t *testing.T, server *redistest.Server, acl string) (addr string) {
 func TestOpenNamesAMissingRight(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	for _, right := range strings.Fields(rights) {
+	for right := range strings.FieldsSeq(rights) {
 		others := strings.Replace(rights+" ", right+" ", "", 1)
 		_, err := redisstore.Open(t.Context(), "redis://"+setUser(t, server, others))
 		mt.Contains(t, fmt.Sprint(err), "its user lacks", right)

@@ -59,7 +59,8 @@ func (w *world) step(random *rand.Rand) {
 	l := w.links[random.IntN(replicas)]
 	switch dice := random.IntN(100); {
 	case dice < 6:
-		l.set(1<<random.IntN(faultKinds) | 1<<random.IntN(faultKinds))
+		first, second := random.IntN(faultKinds), random.IntN(faultKinds)
+		l.set(1<<first | 1<<second)
 	case dice < 14:
 		l.set(0)
 	case dice < 15:

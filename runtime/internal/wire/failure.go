@@ -2,10 +2,12 @@ package wire
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
@@ -87,6 +89,11 @@ func NotEnabled(kind policy.Kind, name string, modern bool) *Failure {
 		return InvalidParams(message)
 	}
 	return ResourceNotFound(name, message, modern)
+}
+
+// IsNotFound reports whether an error is how a handler written for mcp-go says that a resource does not exist.
+func IsNotFound(err error) bool {
+	return errors.Is(err, mcp.ErrResourceNotFound) || errors.Is(err, server.ErrResourceNotFound)
 }
 
 // ResourceNotFound answers a read of a URI at which there is nothing.
