@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= golangci-lint
 # The commit whose exported API must keep working.
 RELEASE := c508586
 
-.PHONY: test lint interop bench demo generate build
+.PHONY: test lint interop python-sdk bench demo generate build
 
 # Every test, with the race detector where there is a C compiler to support it.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
@@ -20,7 +20,7 @@ lint:
 		$(GOLANGCI_LINT) run ./... ); done
 	.ci/apidiff $(RELEASE)
 
-interop: test/node_modules
+interop: test/node_modules python-sdk
 	cd test && $(GO) test -count=1 -timeout 20m ./...
 
 # Requests are measured on one core, and the rest on all.
@@ -33,6 +33,21 @@ bench:
 
 test/node_modules: test/package-lock.json
 	cd test && npm ci
+	touch $@
+
+# The Python SDK has an environment of its own, which stays off PATH: it brings
+# programs, such as python and openssl, that would hide the machine's.
+python-sdk: .tools-python/installed
+.tools-python/installed: test/interop/requirements.txt
+	rm -rf .tools-python
+ifneq ($(shell command -v micromamba),)
+	micromamba create -y -q -p "$(CURDIR)/.tools-python" --override-channels -c conda-forge python=3.13 $$(cat $<)
+else
+	@python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' || \
+		{ echo "make interop needs micromamba, or Python 3.10 or later with venv" >&2; exit 1; }
+	python3 -m venv .tools-python
+	.tools-python/bin/python -m pip install -q -r $<
+endif
 	touch $@
 
 generate:

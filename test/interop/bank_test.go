@@ -19,6 +19,12 @@ import (
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 )
 
+// What a server says to a call that needs a login, with a dynamic list and with a static one.
+const (
+	notEnabled = "is not enabled for the current session state"
+	loginFirst = "Call login first"
+)
+
 // reply has the members that the story reads, of a list or of a result.
 type reply struct {
 	Tools             []struct{ Name string }
@@ -69,9 +75,9 @@ func story(t *testing.T, s session, bank string, fixed bool) {
 	lists("initiate_transfer", false)
 	if result, err := s.call("initiate_transfer", gift); fixed {
 		mt.Must(t, err)
-		mt.Contains(t, fmt.Sprint(asReply(t, result).Content), "Call login first")
+		mt.Contains(t, fmt.Sprint(asReply(t, result).Content), loginFirst)
 	} else {
-		mt.Contains(t, fmt.Sprint(err), "is not enabled for the current session state")
+		mt.Contains(t, fmt.Sprint(err), notEnabled)
 	}
 	code, err := exec.CommandContext(t.Context(), bank, "-code").Output()
 	mt.Must(t, err)
@@ -108,7 +114,13 @@ func TestBankWithEveryClient(t *testing.T) {
 		name    string
 		modern  bool
 		connect func(*testing.T, target) session
-	}{{"go-sdk", true, goSDK}, {"mcp-go", true, mcpGo}, {"TypeScript v1", false, typeScript(1)}, {"TypeScript v2", true, typeScript(2)}}
+	}{
+		{"go-sdk", true, goSDK},
+		{"mcp-go", true, mcpGo},
+		{"TypeScript v1", false, typeScript(1)},
+		{"TypeScript v2", true, typeScript(2)},
+		{"Python", false, python},
+	}
 
 	var table strings.Builder
 	for _, way := range ways {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"os"
 	"os/exec"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,8 @@ type target struct {
 	Headers map[string]string `json:"headers"`
 	// Modern makes the client prefer 2026-07-28.
 	Modern bool `json:"modern"`
+	// SessionPerCall makes the Python client open and close a protocol session for each call.
+	SessionPerCall bool `json:"sessionPerCall"`
 }
 
 func (to target) version() string {
@@ -103,43 +106,60 @@ func typeScript(generation int) func(*testing.T, target) session {
 			Generation int `json:"generation"`
 		}{to, generation})
 		mt.Must(t, err)
-		node := exec.Command("node", "driver.mjs", string(settings))
-		node.Stderr = t.Output()
-		in, errIn := node.StdinPipe()
-		out, errOut := node.StdoutPipe()
-		mt.Must(t, errors.Join(errIn, errOut, node.Start()))
-		t.Cleanup(func() { mt.Must(t, errors.Join(in.Close(), node.Wait())) })
+		return drive(t, exec.Command("node", "driver.mjs", string(settings)))
+	}
+}
 
-		type line struct {
-			Version, Error string
-			Notified       bool
-			Result         json.RawMessage
-		}
-		var heard atomic.Int64
-		lines := make(chan line, 1)
-		go func() {
-			defer close(lines)
-			for decoder, l := json.NewDecoder(out), (line{}); decoder.Decode(&l) == nil; l = (line{}) {
-				if l.Notified {
-					heard.Add(1)
-				} else {
-					lines <- l
-				}
+// python is the Python SDK's client. Its interpreter is named by path, since
+// its environment is kept off PATH.
+func python(t *testing.T, to target) session {
+	const interpreter = "../../.tools-python/bin/python"
+	if _, err := os.Stat(interpreter); err != nil {
+		t.Fatalf("the Python SDK is not installed; run `make python-sdk`: %v", err)
+	}
+	settings, err := json.Marshal(to)
+	mt.Must(t, err)
+	// -I keeps PYTHONPATH and the user's own packages from replacing the pinned SDK.
+	return drive(t, exec.Command(interpreter, "-I", "driver.py", string(settings)))
+}
+
+// drive starts a program that holds a client, and gives it orders as lines of JSON.
+func drive(t *testing.T, driver *exec.Cmd) session {
+	driver.Stderr = t.Output()
+	in, errIn := driver.StdinPipe()
+	out, errOut := driver.StdoutPipe()
+	mt.Must(t, errors.Join(errIn, errOut, driver.Start()))
+	t.Cleanup(func() { mt.Must(t, errors.Join(in.Close(), driver.Wait())) })
+
+	type line struct {
+		Version, Error string
+		Notified       bool
+		Result         json.RawMessage
+	}
+	var heard atomic.Int64
+	lines := make(chan line, 1)
+	go func() {
+		defer close(lines)
+		for decoder, l := json.NewDecoder(out), (line{}); decoder.Decode(&l) == nil; l = (line{}) {
+			if l.Notified {
+				heard.Add(1)
+			} else {
+				lines <- l
 			}
-		}()
-		order := func(order mt.Args) (any, error) {
-			mt.Must(t, json.NewEncoder(in).Encode(order))
-			l := mt.Receive(t, lines, "the driver")
-			if l.Result == nil {
-				return nil, errors.New(l.Error)
-			}
-			return l.Result, nil
 		}
-		return session{
-			mt.Receive(t, lines, "the driver to connect").Version,
-			func() (any, error) { return order(mt.Args{}) },
-			func(tool string, args mt.Args) (any, error) { return order(mt.Args{"name": tool, "arguments": args}) },
-			func() int { return int(heard.Load()) },
+	}()
+	order := func(order mt.Args) (any, error) {
+		mt.Must(t, json.NewEncoder(in).Encode(order))
+		l := mt.Receive(t, lines, "the driver")
+		if l.Result == nil {
+			return nil, errors.New(l.Error)
 		}
+		return l.Result, nil
+	}
+	return session{
+		mt.Receive(t, lines, "the driver to connect").Version,
+		func() (any, error) { return order(mt.Args{}) },
+		func(tool string, args mt.Args) (any, error) { return order(mt.Args{"name": tool, "arguments": args}) },
+		func() int { return int(heard.Load()) },
 	}
 }
