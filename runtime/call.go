@@ -225,6 +225,9 @@ func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 		return ctx, nil
 	}
 	claimed, held, err := r.server.sessions.claim(ctx, r.view.session.key)
+	if errors.Is(err, claim.ErrBusy) && cancelled(ctx) {
+		return nil, c.decline(ctx, reasons.Cancelled, c.tool.String()+" was cancelled before it ran.")
+	}
 	if errors.Is(err, claim.ErrBusy) {
 		return nil, c.decline(ctx, reasons.SessionBusy, "The session is busy with another call, so this one was not run. Try again when that has finished.")
 	}

@@ -227,3 +227,15 @@ func TestServerOfGuestsIsNotReadyWhenTheyFillItsStore(t *testing.T) {
 		c.WantRefused("public")
 	})
 }
+
+func TestGateOpensWithTheMoveThatIsKept(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		c := r.serve(r.Controller(
+			wiring.Tool{Name: "hello", Gate: true, Workflow: loan, From: states{"loan:new"}, To: states{"loan:ok"}},
+			wiring.Tool{Name: "resume", Gate: true, Workflow: loan, From: states{"loan:ok"}},
+			wiring.Tool{Name: "act"},
+		)).connect()
+		c.WantError("hello", r.Do(func(ctx execution) { note.Set(ctx, strings.Repeat("x", 70_000)) }), "its workflow has moved on")
+		c.WantTools("act") // and not resume, which no whole call could have reached
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -123,6 +124,9 @@ func TestSilentCallSendsComments(t *testing.T) {
 			mt.Equal(t, "type", response.Header.Get("Content-Type"), "text/event-stream")
 			mt.Equal(t, "two comments and then the reply", strings.HasPrefix(response.Body, ":\n\n:\n\nevent: message\n"), true)
 			mt.Contains(t, response.Body, "done")
+
+			response = raw.With("Accept", "*/*").Call("act", r.Run(waitFor(65*time.Second, make(chan error, 1))))
+			mt.Equal(t, "type for a client that names no stream", response.Header.Get("Content-Type"), "application/json")
 		}
 	})
 }
@@ -270,4 +274,67 @@ func TestDeleteThatRacesTheCallWhichGivesOutTheHandle(t *testing.T) {
 // handleIn returns the arguments that name the session whose handle is in a reply.
 func handleIn(reply string) mt.Args {
 	return mt.Args{"session": regexp.MustCompile(`"nitrogen/session":"([^"]+)"`).FindStringSubmatch(reply)[1]}
+}
+
+// through returns a client of the server's handler, whose requests go through middleware.
+func (r *rig) through(middleware func(http.ResponseWriter, *http.Request) (http.ResponseWriter, *http.Request)) *http.Client {
+	return &http.Client{Transport: mt.RoundTripper(func(request *http.Request) (*http.Response, error) {
+		recorder := httptest.NewRecorder()
+		r.server.Handler().ServeHTTP(middleware(recorder, request))
+		return recorder.Result(), nil
+	})}
+}
+
+func TestDeadlineOfHTTPMiddlewareReachesTheHandler(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := r.start().raw(mt.Legacy).Initialize()
+		limited, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		raw.Web = r.through(func(w http.ResponseWriter, request *http.Request) (http.ResponseWriter, *http.Request) {
+			return w, request.WithContext(limited)
+		})
+		raw.Call("act", r.Run(waitFor(time.Hour, make(chan error, 1)))).Want(t, http.StatusOK, "deadline exceeded")
+	})
+}
+
+// brokenWriter takes a stream's headers, and fails on its first event.
+type brokenWriter struct{ http.ResponseWriter }
+
+func (brokenWriter) Flush() {}
+
+func (brokenWriter) Write(data []byte) (int, error) {
+	if len(data) > 0 {
+		return 0, errBoom
+	}
+	return 0, nil
+}
+
+func TestOlderStreamTellsWhatANewerOneFailedTo(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := r.start().raw(mt.Legacy).Initialize()
+		older := collect(raw.Listen())
+		raw.Web = r.through(func(w http.ResponseWriter, request *http.Request) (http.ResponseWriter, *http.Request) {
+			return brokenWriter{w}, request
+		})
+		ended := make(chan mt.Response, 1)
+		go func() { ended <- raw.Do(http.MethodGet, "") }()
+		synctest.Wait()
+		mt.Equal(t, "the newer stream has ended already", len(ended), 0)
+		mt.Must(t, r.server.Refresh(t.Context(), runtime.Everyone))
+		<-ended
+		mt.Equal(t, "on the older stream", changesIn(older), 1)
+	})
+}
+
+func TestCallCancelledWhileItWaitsForTheClaim(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		c := r.start().join(mt.Modern, "s")
+		finish := r.hold(c, "alone", func(execution) {})
+		waiting, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		c.TryContext(waiting, "alone", nil)
+		synctest.Wait()
+		mt.Contains(t, r.log.String(), "kind=refusal tool=alone reason=cancelled")
+		finish()
+	})
 }

@@ -5,6 +5,7 @@ package runtime_test
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -48,7 +49,14 @@ func TestQuestionFitsItsClient(t *testing.T) {
 			schema := mt.Args{"type": "object", "properties": mt.Args{"f": mt.Args{"type": fieldType}}}
 			return mcp.NewElicitationInputRequest(mcp.ElicitationParams{Mode: "form", Message: "m", RequestedSchema: schema})
 		}
-		withTools   = mcp.NewSamplingInputRequest(mcp.CreateMessageParams{MaxTokens: 1, Tools: []mcp.Tool{mcp.NewTool("t")}})
+		withTools = mcp.NewSamplingInputRequest(mcp.CreateMessageParams{MaxTokens: 1, Tools: []mcp.Tool{mcp.NewTool("t")}})
+		saying    = func(content any) mcp.InputRequest {
+			return mcp.NewSamplingInputRequest(mcp.CreateMessageParams{MaxTokens: 1, Messages: []mcp.SamplingMessage{{Role: mcp.RoleUser, Content: content}}})
+		}
+		blocks = []mcp.Content{mcp.NewTextContent("a")}
+		titled = mcp.NewElicitationInputRequest(mcp.ElicitationParams{
+			Message: "m", RequestedSchema: json.RawMessage(`{"properties":{"f":{"type":"string","oneOf":[{"const":"a","title":"A"}]}}}`),
+		})
 		withContext = mcp.NewSamplingInputRequest(mcp.CreateMessageParams{MaxTokens: 1, IncludeContext: "thisServer"})
 	)
 	for name, c := range map[string]struct {
@@ -65,6 +73,10 @@ func TestQuestionFitsItsClient(t *testing.T) {
 		"a form before modes":        {early, both, form("string"), "elicitation/create", "mode"},
 		"tools":                      {mt.Legacy, full, withTools, `"tools":[`, "error"},
 		"tools undeclared":           {mt.Legacy, sampling, withTools, "does not support sampling with tools", "sampling/createMessage"},
+		"a tool's result undeclared": {mt.Legacy, sampling, saying(mt.Args{"type": "tool_result"}), "sampling with tools", "sampling/createMessage"},
+		"several blocks":             {mt.Legacy, sampling, saying(blocks), "sampling/createMessage", "error"},
+		"several blocks too early":   {early, sampling, saying(blocks), "of a list of content", "sampling/createMessage"},
+		"a titled choice too early":  {early, both, titled, "a titled choice", "elicitation/create"},
 		"context":                    {mt.Legacy, full, withContext, "thisServer", "error"},
 		"context undeclared":         {mt.Legacy, sampling, withContext, "sampling/createMessage", "thisServer"},
 	} {
@@ -115,12 +127,14 @@ func TestResourceThatIsNotFound(t *testing.T) {
 	}
 }
 
-func TestUnknownVersionWithoutASession(t *testing.T) {
+func TestUnknownVersion(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.start()
 		for _, version := range []string{"2099-01-01", "1999-01-01"} {
 			want := []string{fmt.Sprint(mcp.UNSUPPORTED_PROTOCOL_VERSION), `"supported":["2026-07-28","2025-11-25"`, `"requested":"` + version}
 			r.raw(version).Post("tools/list", nil).Want(t, http.StatusBadRequest, want...)
+			message := mt.Message(mt.Legacy, 1, "tools/list", mt.Args{"_meta": mt.Args{mcp.MetaKeyProtocolVersion: version, mcp.MetaKeyClientCapabilities: mt.Args{}}})
+			r.raw(version).With(sessionHeader, "s").With("Mcp-Method", "tools/list").Do(http.MethodPost, message).Want(t, http.StatusBadRequest, want...)
 		}
 		mt.Contains(t, r.pipeIn(mt.Message(mt.Legacy, 1, "tools/list", mt.Args{"_meta": mt.Args{mcp.MetaKeyProtocolVersion: "2099-01-01"}})), `"supported"`)
 	})

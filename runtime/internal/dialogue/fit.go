@@ -5,6 +5,7 @@ package dialogue
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -59,28 +60,54 @@ func (r *Round) CanAsk(requests mcp.InputRequests) error {
 func (r *Round) needs(request mcp.InputRequest) (_ Unsupported, has bool) {
 	client, sampling, form := r.Client, request.Sampling, request.Elicitation
 	switch {
-	case sampling != nil && (len(sampling.Tools) > 0 || sampling.ToolChoice != nil):
+	case sampling != nil && usesTools(sampling):
 		return Unsupported{"sampling", "tools", " with tools"}, client.SamplingTools && !client.Early
+	case sampling != nil && client.Early && slices.ContainsFunc(sampling.Messages, hasSeveralBlocks):
+		return Unsupported{Capability: "sampling", Detail: " of a list of content"}, false
 	case request.Method == mcp.MethodSamplingCreateMessage:
 		return Unsupported{Capability: "sampling"}, client.Sampling
 	case request.Method == mcp.MethodListRoots:
 		return Unsupported{Capability: "roots"}, client.Roots
 	case form != nil && form.Mode == mcp.ElicitationModeURL:
 		return Unsupported{"elicitation", mcp.ElicitationModeURL, " by URL"}, client.URLs && !client.Early
-	case form != nil && client.Early && hasArrayField(form.RequestedSchema):
-		return Unsupported{"elicitation", mcp.ElicitationModeForm, " of a list"}, false
+	case form != nil && client.Early && hasLaterField(form.RequestedSchema):
+		return Unsupported{"elicitation", mcp.ElicitationModeForm, " of a list or a titled choice"}, false
 	}
 	return Unsupported{Capability: "elicitation", Mode: mcp.ElicitationModeForm}, client.Forms
 }
 
-func hasArrayField(schema any) bool {
-	var form struct {
-		Properties map[string]struct{ Type string }
+// reread decodes a value, which may be of any Go type, as the client would see it.
+// One that cannot be encoded gives nothing here, and fails when its question is sealed.
+func reread[T any](value any) (seen T) {
+	encoded, _ := json.Marshal(value)
+	_ = json.Unmarshal(encoded, &seen)
+	return seen
+}
+
+type block struct{ Type string }
+
+func hasSeveralBlocks(message mcp.SamplingMessage) bool {
+	return reread[[]block](message.Content) != nil
+}
+
+func usesTools(params *mcp.CreateMessageParams) bool {
+	isOfTool := func(b block) bool { return b.Type == "tool_use" || b.Type == "tool_result" }
+	for _, message := range params.Messages {
+		if isOfTool(reread[block](message.Content)) || slices.ContainsFunc(reread[[]block](message.Content), isOfTool) {
+			return true
+		}
 	}
-	encoded, _ := json.Marshal(schema) // a schema that fails here fails again when the question is sealed
-	_ = json.Unmarshal(encoded, &form)
-	for _, field := range form.Properties {
-		if field.Type == "array" {
+	return len(params.Tools) > 0 || params.ToolChoice != nil
+}
+
+// hasLaterField reports whether a form has a kind of field that came with 2025-11-25.
+func hasLaterField(schema any) bool {
+	type field struct {
+		Type  string
+		OneOf json.RawMessage
+	}
+	for _, f := range reread[struct{ Properties map[string]field }](schema).Properties {
+		if f.Type == "array" || f.OneOf != nil {
 			return true
 		}
 	}

@@ -17,6 +17,8 @@ type Presence struct {
 const (
 	opened = "opened"
 	closed = "closed"
+	// broke is closed, for a stream that failed to send something.
+	broke = "broke"
 	// asks has each newer stream say that it is alive. A replica that dies says nothing.
 	asks  = "asks"
 	alive = "alive"
@@ -51,7 +53,8 @@ func (s *siblings) tell(what string) {
 
 func (s *siblings) speaks() bool { return s == nil || len(s.newer) == 0 }
 
-func (s *siblings) hear(p Presence) {
+// hear returns the changes that a newer stream has failed to tell of.
+func (s *siblings) hear(p Presence) (missed policy.Lists) {
 	_, isNewer := s.newer[p.Stream]
 	switch {
 	case p.Stream == s.id:
@@ -68,7 +71,11 @@ func (s *siblings) hear(p Presence) {
 	case p.Says == closed && isNewer:
 		delete(s.newer, p.Stream)
 		s.withheld = 0
+	case p.Says == broke && isNewer:
+		delete(s.newer, p.Stream)
+		missed, s.withheld = s.withheld, 0
 	}
+	return missed
 }
 
 // tick gives up on newer streams that have not answered since the last tick. It

@@ -54,6 +54,8 @@ type Stream struct {
 	sessionID string
 	inbox     inbox
 	siblings  *siblings
+	// broken says that Run has ended on an error.
+	broken bool
 }
 
 // Open starts to collect a listener's events. The hub must be watching.
@@ -72,7 +74,11 @@ func (h *Hub) Open(listener Listener, view View) *Stream {
 // Close implements [wire.Stream].
 func (s *Stream) Close() {
 	s.hub.remove(s)
-	s.siblings.tell(closed)
+	if s.broken {
+		s.siblings.tell(broke)
+	} else {
+		s.siblings.tell(closed)
+	}
 }
 
 // keys returns those whose events concern the stream.
@@ -111,6 +117,7 @@ func (s *Stream) Run(ctx context.Context, to wire.Peer) {
 			return
 		}
 		if err != nil {
+			s.broken = true
 			return
 		}
 	}
@@ -141,7 +148,7 @@ func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {
 	var changed policy.Lists
 	switch {
 	case e.Presence != nil && s.siblings != nil:
-		s.siblings.hear(*e.Presence)
+		changed = s.siblings.hear(*e.Presence)
 	case e.Updated != "" && !s.siblings.speaks():
 	case e.Updated != "":
 		return s.tellUpdated(ctx, to, e.Updated)

@@ -86,8 +86,8 @@ func (c *Commit) overtaken(current *State) string {
 }
 
 // essentials returns the changes that are stored even when there is no room: the
-// removals, and a workflow's move with the note of its success, so that a step which
-// has run is not offered again.
+// removals, and a workflow's move, so that a step which has run is not offered again.
+// The note of its success and the gate go with the move, as nitrogen check takes them to.
 func essentials(changes []Change) []Change {
 	if !slices.ContainsFunc(changes, isMove) {
 		return Removals(changes)
@@ -98,7 +98,7 @@ func essentials(changes []Change) []Change {
 func isMove(change Change) bool { return change.Kind == Transition }
 
 func needsRoom(change Change) bool {
-	return change.Grants() && change.Kind != Transition && change.Kind != NoteSuccess
+	return change.Grants() && change.Kind != Transition && change.Kind != NoteSuccess && change.Kind != OpenGate
 }
 
 // Restricts reports whether a store that is full should still take the commit.
@@ -108,7 +108,10 @@ func (c *Commit) Restricts() bool {
 
 // Shrink leaves only the essentials, for a store that is full. It reports whether that is worth another attempt.
 func (c *Commit) Shrink() bool {
-	left := essentials(c.Retryable())
+	left := Removals(c.Retryable())
+	if slices.ContainsFunc(c.Changes, isMove) {
+		left = essentials(c.Changes)
+	}
 	if !c.Began.Exists() || c.Restricts() || len(left) == 0 {
 		return false
 	}

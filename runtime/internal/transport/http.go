@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -78,6 +79,10 @@ func (h *HTTP) post(response *response, r *http.Request, client HTTPClient) *wir
 		response.reply(failure.Reply(request.ID))
 		return nil
 	}
+	if !request.Modern && !request.Initializes() && !wire.HasKnownVersion(r.Header) {
+		response.reply(request.CheckVersion().Reply(request.ID))
+		return nil
+	}
 	if response.canStream() && (acceptsStream(r.Header) || request.Listens()) {
 		request.Peer = response
 	}
@@ -93,7 +98,9 @@ func (h *HTTP) post(response *response, r *http.Request, client HTTPClient) *wir
 
 	ctx := r.Context()
 	if !request.Modern && !request.Listens() {
-		ctx = context.WithoutCancel(ctx) // only from 2026-07-28 does a lost connection cancel a request
+		var stop context.CancelFunc
+		ctx, stop = detach(ctx) // only from 2026-07-28 does a lost connection cancel a request
+		defer stop()
 	}
 	ctx, work, failure := h.Tracker.Start(ctx, client.Scope(), request.ID, request.Listens())
 	if failure != nil {
@@ -101,11 +108,25 @@ func (h *HTTP) post(response *response, r *http.Request, client HTTPClient) *wir
 		return nil
 	}
 	defer work.Done()
-	if request.Peer != nil && request.RunsHandler() {
+	if request.Peer != nil && request.RunsHandler() && namesStream(r.Header) {
 		response.keepAliveUntilClosed()
 	}
 	response.reply(work.answer(ctx, client, request))
 	return nil
+}
+
+// detach returns a context that outlives the connection, but not a deadline that middleware has set.
+func detach(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	}
+	return context.WithoutCancel(ctx), func() {}
+}
+
+// namesStream reports whether the client asks for event streams by name. One that
+// accepts anything, as curl does, may expect JSON from a call that is merely slow.
+func namesStream(header http.Header) bool {
+	return slices.ContainsFunc(header["Accept"], func(accept string) bool { return strings.Contains(strings.ToLower(accept), "text/event-stream") })
 }
 
 // acceptsStream reports whether the Accept header allows an event stream. No header allows anything.
