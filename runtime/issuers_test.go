@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
@@ -79,4 +80,20 @@ func TestCallersWithoutAnIssuerCanBeRevoked(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCallerWithoutAnIssuerCanBeRevokedOnceItHasBeenServed(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		local := runtime.Caller{Identity: runtime.Identity{Subject: "local"}}
+		served := func() string {
+			var output mt.Log
+			mt.Must(t, r.server.ServeStream(runtime.ContextWithCaller(t.Context(), &local), strings.NewReader(callLine(1, "public", nil)), &output))
+			return output.String()
+		}
+		r.start(r.withKeys())
+		mt.Contains(t, fmt.Sprint(r.server.RevokeTools(t.Context(), local.Identity, "public")), "matches no caller")
+		mt.Contains(t, served(), "done")
+		mt.Must(t, r.server.RevokeTools(t.Context(), local.Identity, "public"))
+		mt.Contains(t, served(), "not enabled")
+	})
 }

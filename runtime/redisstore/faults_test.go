@@ -237,3 +237,25 @@ func TestReplicaIsRefused(t *testing.T) {
 	mt.Contains(t, fmt.Sprint(err), "it is a replica")
 	mt.Must(t, stale.Close())
 }
+
+func TestDocumentedRightsAreEnoughOnACluster(t *testing.T) {
+	t.Parallel()
+	addrs := redistest.Cluster(t)
+	for _, addr := range addrs {
+		node := redis.NewClient(&redis.Options{Addr: addr})
+		mt.Must(t, node.ACLSetUser(t.Context(), "app", strings.Fields("on >secret +cluster|slots +command +asking "+rights)...).Err())
+		mt.Must(t, node.Close())
+	}
+	store := on(t, &redis.UniversalOptions{Addrs: addrs, Username: "app", Password: "secret"})
+	storetest.Run(t, store, store)
+}
+
+func TestNewDoesNotNeedRedisToBeUp(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	server.Kill()
+	raw := newBank(t, on(t, &redis.UniversalOptions{Addrs: []string{server.Addr}})).raw
+	mt.Equal(t, "readiness", readiness(raw), http.StatusServiceUnavailable)
+	server.Restart()
+	mt.Eventually(t, "the server to be ready", func() bool { return readiness(raw) == http.StatusOK })
+}
