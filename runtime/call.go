@@ -19,6 +19,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
+	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -225,7 +226,7 @@ func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 		return ctx, nil
 	}
 	claimed, held, err := r.server.sessions.claim(ctx, r.view.session.key)
-	if errors.Is(err, claim.ErrBusy) && cancelled(ctx) {
+	if errors.Is(err, claim.ErrBusy) && transport.Cancelled(ctx) {
 		return nil, c.decline(ctx, reasons.Cancelled, c.tool.String()+" was cancelled before it ran.")
 	}
 	if errors.Is(err, claim.ErrBusy) {
@@ -261,7 +262,7 @@ func (c *call) recheck(ctx context.Context) *outcome {
 func (c *call) beginSession(ctx context.Context) error {
 	r := c.request
 	session := r.view.session
-	if !session.outlivesSession() || !session.shared() || r.view.facts.State.Exists() {
+	if !session.beginsOnUse() || r.view.facts.State.Exists() {
 		return nil
 	}
 	begun, err := r.server.sessions.update(ctx, session.key, r.view.facts.State, terms.Terms{}, func(current *policy.State) (*policy.State, []notify.Event, error) {

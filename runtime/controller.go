@@ -35,15 +35,14 @@ type Controller interface {
 }
 
 // newCatalog returns a catalogue even with an error, which lists all that is wrong.
-func newCatalog(cfg *config) (*policy.Catalog, error) {
+func newCatalog(cfg *config, sources []policy.Source) (*policy.Catalog, error) {
 	mode := policy.Disclosure(cfg.disclosure)
 	options := policy.Options{
 		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible,
 		Builtins: disclosure.Builtins(mode), List: cfg.listing,
 	}
-	sources, errSources := cfg.sources()
 	catalog, err := policy.NewCatalog(options, sources)
-	return catalog, errors.Join(errSources, checkEmbedding(cfg.controllers, sources), err)
+	return catalog, errors.Join(checkEmbedding(cfg.controllers, sources), err)
 }
 
 // sources asks each controller what it declares now.
@@ -72,8 +71,7 @@ func (c *config) listing(t *policy.Tool) (policy.Listing, error) {
 
 // followTransientTools renews the catalogue whenever a controller's tools come or
 // go, until the server has shut down.
-func (s *Server) followTransientTools() {
-	sources, _ := s.config.sources() // NewServer has reported the error
+func (s *Server) followTransientTools(sources []policy.Source) {
 	for _, source := range sources {
 		if source.Watch != nil {
 			stop := source.Watch(s.renewCatalog)

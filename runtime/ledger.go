@@ -183,15 +183,14 @@ func (l *ledger) newWrite(changes []policy.Change, earlier news, publish bool) *
 // perform runs a write and audits it. If it fails, its removals become a debt.
 func (l *ledger) perform(ctx context.Context, w *write) error {
 	err := w.run(ctx)
-	audited := w.applied.Changes
 	if err == nil {
 		l.note(w)
 	} else {
 		w.fallBack(ctx)
-		audited = w.commit.Changes
 	}
-	if certainlyUnwritten(err) {
-		audited = w.applied.Changes
+	audited := w.applied.Changes
+	if err != nil && !certainlyUnwritten(err) {
+		audited = w.commit.Changes // the grants may have landed too
 	}
 	for _, change := range audited {
 		if change.Kind != policy.NoteSuccess { // the call's own event says that

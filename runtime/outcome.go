@@ -108,7 +108,7 @@ func (r *request) failed(ctx context.Context, t *policy.Tool, err error) *outcom
 	if !isPublic && lacks {
 		public, isPublic = &publicError{reason: reasons.CannotAsk, text: lack.Error()}, true
 	}
-	if !isPublic && cancelled(ctx) {
+	if !isPublic && transport.Cancelled(ctx) {
 		public, isPublic = &publicError{reason: reasons.Cancelled, text: t.String() + " was cancelled."}, true
 	}
 	if !isPublic {
@@ -121,12 +121,6 @@ func (r *request) failed(ctx context.Context, t *policy.Tool, err error) *outcom
 		r.server.log.Error("handler failed", "tool", t.Name, "error", err)
 	}
 	return &outcome{Outcome: wire.ToolError(public.text), reason: public.reason}
-}
-
-// cancelled reports whether the client has cancelled the request, or has gone.
-func cancelled(ctx context.Context) bool {
-	cause := context.Cause(ctx)
-	return errors.Is(cause, transport.ErrCancelled) || errors.Is(cause, context.Canceled)
 }
 
 // withShortfall adds to an outcome whatever its commit could not do.

@@ -59,6 +59,10 @@ func (n sessionName) outlivesSession() bool {
 // shared reports whether another request could name the same session.
 func (n sessionName) shared() bool { return n.exists() && n.kind != byNewHandle }
 
+// beginsOnUse reports whether a request with this name gets a session if there is none,
+// which later requests can then reach.
+func (n sessionName) beginsOnUse() bool { return n.outlivesSession() && n.shared() }
+
 // identify finds the session of a request that came with the given Mcp-Session-Id
 // and value of the session header. Either may be empty.
 func (c *config) identify(caller *Caller, id, header string) sender {

@@ -47,11 +47,12 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	for _, option := range options {
 		errs = append(errs, option(&cfg))
 	}
-	catalog, errCatalog := newCatalog(&cfg)
+	sources, errSources := cfg.sources()
+	catalog, errCatalog := newCatalog(&cfg, sources)
 	protocol, errProtocol := wire.NewProtocol(wire.Config{
 		Name: name, Version: version, Lists: catalog.Present(), Options: cfg.mcpOptions, Log: cfg.log,
 	})
-	errs = append(errs, errCatalog, cfg.checkDisclosure(), errProtocol)
+	errs = append(errs, errSources, errCatalog, cfg.checkDisclosure(), errProtocol)
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("nitrogen: %w", err)
 	}
@@ -76,7 +77,7 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	}
 	s.hub = notify.NewHub(cfg.store.Watch, observe)
 	s.watchSoon()
-	s.followTransientTools()
+	s.followTransientTools(sources)
 	return s, nil
 }
 

@@ -118,7 +118,7 @@ func (w *write) fallBack(ctx context.Context) {
 	v := &w.ledger.view
 	removals := policy.Removals(w.commit.Retryable())
 	w.take(w.known, policy.Applied{Next: w.known.Advance(removals, w.commit.Affected), Changes: removals})
-	v.server.sessions.owe(ctx, v.session.key, v.session.outlivesSession() && v.session.shared(), removals)
+	v.server.sessions.owe(ctx, v.session.key, v.session.beginsOnUse(), removals)
 }
 
 // certainlyUnwritten reports whether an error from the store means that nothing was written.

@@ -46,9 +46,7 @@ func (o operation) failed() result {
 
 // resultOfHandler classifies what a handler returned in ctx.
 func (o operation) resultOfHandler(ctx context.Context, err error) result {
-	cause := context.Cause(ctx)
-	clientLeft := errors.Is(cause, transport.ErrCancelled) || errors.Is(cause, context.Canceled)
-	if err == nil || clientLeft || errors.Is(err, runtime.ErrInputRequired) {
+	if err == nil || transport.Cancelled(ctx) || errors.Is(err, runtime.ErrInputRequired) {
 		return result{}
 	}
 	if coded, ok := errors.AsType[wire.CodedError](err); ok {

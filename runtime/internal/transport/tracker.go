@@ -13,6 +13,12 @@ import (
 // ErrCancelled is the cause of a request's context that its client has cancelled.
 var ErrCancelled = errors.New("the client cancelled the request")
 
+// Cancelled reports whether the client has cancelled the request of ctx, or has gone.
+func Cancelled(ctx context.Context) bool {
+	cause := context.Cause(ctx)
+	return errors.Is(cause, ErrCancelled) || errors.Is(cause, context.Canceled)
+}
+
 // Tracker knows the requests that a server has in progress, on all its
 // transports. It cancels them by id, and waits for them at shutdown.
 type Tracker struct {
