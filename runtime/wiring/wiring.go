@@ -19,6 +19,9 @@ const Version1 = true
 // Version2 is named by a file that sets [Tool.After].
 const Version2 = true
 
+// Version3 is named by a file that sets a guard, [Tool.AlsoWhen] or [Controller.Gives].
+const Version3 = true
+
 // ToolName names a tool or, with one of the prefixes, a group, a prompt or a resource.
 type ToolName string
 
@@ -48,6 +51,12 @@ type Controller struct {
 	// Knows, if set, reports whether a tool or a group may be named although
 	// Tools lacks it now.
 	Knows func(ToolName) bool
+
+	// Gives are labels that a session can get although none of Tools declares them:
+	// from ctx.Taint, or from a tool that comes and goes.
+	Gives []string
+	// Heeds are the labels that guard the tools which come and go.
+	Heeds []string
 }
 
 // Tool is one annotated method, with its controller's options folded in. Its
@@ -74,7 +83,9 @@ type Tool struct {
 	Roles [][]string
 	// Scopes are all needed.
 	Scopes []string
-	When   Condition
+	// When and each of AlsoWhen must hold.
+	When     Condition
+	AlsoWhen []Condition
 	// After are the tools and groups that must have succeeded in the session first.
 	After []ToolName
 
@@ -93,6 +104,17 @@ type Tool struct {
 	// Timeout and Rate are zero if the tool has none.
 	Timeout time.Duration
 	Rate    Rate
+
+	// Taints are the labels that the session carries from before the handler runs.
+	Taints []string
+	// Unless hides the tool while it is met.
+	Unless  Labels
+	Confirm Confirm
+	// Waive, if set, can let a call run unasked.
+	Waive   Waiver
+	Budgets []Budget
+	// For, if not zero, is how long the switches that a call moves and the roles that it grants last.
+	For time.Duration
 
 	// Input is the JSON Schema of the arguments. Empty means no arguments.
 	Input string

@@ -1,0 +1,39 @@
+package wiring
+
+import (
+	"context"
+	"time"
+)
+
+// Labels is the value of unless= or confirm=. It is met while the session carries
+// all the labels of one of its lists: a,b+c is {{"a"}, {"b", "c"}}.
+type Labels [][]string
+
+// Confirm says when the person is asked before the handler runs. The zero value never asks.
+type Confirm struct {
+	Always bool
+	While  Labels
+}
+
+// Waiver is a waive= method with its types erased. input is a value from
+// [Handler.NewInput] or, for a raw handler, a *json.RawMessage.
+type Waiver func(ctx context.Context, input any) (bool, error)
+
+// Waive adapts a waive= method that takes the tool's input.
+func Waive[C context.Context, In any](method func(C, In) (bool, error)) Waiver {
+	return func(ctx context.Context, input any) (bool, error) { return method(ctx.(C), *input.(*In)) }
+}
+
+// WaiveNoInput adapts a waive= method that takes only a context.
+func WaiveNoInput[C context.Context](method func(C) (bool, error)) Waiver {
+	return func(ctx context.Context, _ any) (bool, error) { return method(ctx.(C)) }
+}
+
+// Budget is the most that an integer argument may add up to in any span of Per.
+type Budget struct {
+	Argument string
+	Limit    int64
+	Per      time.Duration
+	// Pool, if set, names a sum that several tools add to. Otherwise the tool has its own.
+	Pool string
+}
