@@ -114,7 +114,10 @@ func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
 	if err != nil {
 		return c.storeFailed(ctx, err)
 	}
-	state, err := sealer.Seal(c.round.Earlier, o.Result.MultiRoundTripResult, c.notes)
+	soFar := c.round.Earlier
+	soFar.Confirming = o.reason == reasons.AskedToConfirm
+	soFar.Unpaid = soFar.Confirming && c.unpaid()
+	state, err := sealer.Seal(soFar, o.Result.MultiRoundTripResult, c.notes)
 	if err != nil {
 		return c.request.failed(ctx, c.tool, err)
 	}
@@ -145,8 +148,11 @@ func (c *call) openState(ctx context.Context) *wire.Failure {
 	return nil
 }
 
-// spendState lets the state of a round run the handler only once.
+// spendState lets the state of an earlier round be used only once.
 func (c *call) spendState(ctx context.Context) *outcome {
+	if c.in.RequestState == "" {
+		return nil
+	}
 	// The window also covers a replica whose clock is behind.
 	once := Spend{Name: c.round.Earlier.Nonce, ID: rand.Text(), Limit: 1, Window: 2 * dialogue.Timeout}
 	wait, err := c.request.server.sessions.spend(ctx, once)

@@ -9,8 +9,9 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
-// AuditEvent is one thing that happened to a call or a session. It never holds
-// arguments, results, session values, credentials or a handler's error text.
+// AuditEvent is one thing that happened to a call or a session. Unless your own
+// code puts them in Fields or Because, it never holds arguments, results, session
+// values, credentials or a handler's error text.
 type AuditEvent struct {
 	Kind AuditKind
 	// Caller and Client are who called or, for an operator's action, whom it is
@@ -23,11 +24,17 @@ type AuditEvent struct {
 	Tool ToolName
 	// Reason is a call's outcome, the cause of a refusal, or the kind of a change.
 	Reason string
-	// Names are the tools, roles, state or value that a change is about, or what
-	// a broken assertion names.
+	// Names are the tools, roles, labels, state or value that a change is about. In a
+	// refusal they are the labels, the when= method or the assertion that caused it.
 	Names []string
-	// Duration is how long a call took, or a request took to be refused.
+	// Duration is how long a call took, a request took to be refused, or a change under for= lasts.
 	Duration time.Duration
+	// Because is what a when= method gave to [Because].
+	Because string
+	// Consent is "confirmed" or "waived" in a call that needed the person's yes.
+	Consent string
+	// Fields are those given to [ExecutionContext.Audit].
+	Fields []slog.Attr
 }
 
 // AuditKind is the kind of an [AuditEvent].
@@ -60,6 +67,7 @@ func LogAudit(log *slog.Logger) AuditHook {
 		for _, field := range [...][2]string{
 			{"kind", string(e.Kind)}, {"tool", string(e.Tool)}, {"reason", e.Reason}, {"session", string(e.Session)},
 			{"issuer", e.Caller.Issuer}, {"tenant", e.Caller.Tenant}, {"subject", e.Caller.Subject}, {"client", e.Client},
+			{"because", e.Because}, {"consent", e.Consent},
 		} {
 			if field[1] != "" {
 				attrs = append(attrs, slog.String(field[0], field[1]))
@@ -68,8 +76,11 @@ func LogAudit(log *slog.Logger) AuditHook {
 		if e.Names != nil {
 			attrs = append(attrs, slog.Any("names", e.Names))
 		}
-		if e.Kind == AuditCall {
+		if e.Kind == AuditCall || e.Kind != AuditRefusal && e.Duration > 0 {
 			attrs = append(attrs, slog.Duration("duration", e.Duration))
+		}
+		if e.Fields != nil {
+			attrs = append(attrs, slog.GroupAttrs("fields", e.Fields...)) // in a group, where none can pass for ours
 		}
 		// log.LogAttrs would walk the stack, only to find this line.
 		record := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
@@ -89,6 +100,11 @@ func (s *Server) audit(ctx context.Context, e AuditEvent) {
 			hook(ctx, e)
 		}()
 	}
+}
+
+// obstacleEvent returns the event of a refusal by the rule.
+func obstacleEvent(o policy.Obstacle) AuditEvent {
+	return AuditEvent{Reason: string(o.Reason), Names: slices.Clone(o.Names), Because: o.Because}
 }
 
 // changeEvent returns the event of a change. tool is empty for an operator's.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
@@ -34,6 +35,14 @@ type call struct {
 	origin *policy.Facts
 	notes  disclosure.Notes
 	news   news
+	// input is the handler's, once the arguments have been bound.
+	input any
+	// consent is [AuditEvent.Consent].
+	consent string
+	// consulted is the state in which consent was settled, or nil.
+	consulted *policy.State
+	// charged is what this round has added to budgets.
+	charged []budget.Charge
 
 	// These three are what the handler reaches through its ExecutionContext.
 	ledger   ledger
@@ -95,9 +104,11 @@ func (c *call) perform(ctx context.Context) *outcome {
 	if refusal := c.admit(ctx); refusal != nil {
 		return refusal
 	}
-	input, err := c.bind()
-	if err != nil {
+	if err := c.bind(); err != nil {
 		return c.decline(ctx, reasons.InvalidArguments, err.Error())
+	}
+	if refusal := c.consult(ctx); refusal != nil {
+		return refusal
 	}
 	ctx, refusal := c.claim(ctx)
 	if refusal != nil {
@@ -112,12 +123,17 @@ func (c *call) perform(ctx context.Context) *outcome {
 	if refusal := c.pay(ctx); refusal != nil {
 		return refusal
 	}
-
 	c.openLedger()
+	if refusal := c.taint(ctx); refusal != nil {
+		c.refundBudgets(ctx)
+		return refusal
+	}
+
 	start := time.Now()
-	output, err := c.invoke(ctx, input)
+	output, err := c.invoke(ctx, c.input)
 	o := c.commit(ctx, c.outcomeOf(ctx, output, err))
 	if !c.mayHaveRun() {
+		c.refundBudgets(ctx)
 		o.reason = reasons.Middleware
 		return c.refuse(ctx, o)
 	}
@@ -179,7 +195,7 @@ func (c *call) passGate(ctx context.Context) error {
 		return nil
 	}
 	origin := r.view.facts
-	if origin.Barrier(c.tool) != reasons.Gate || !origin.Visible(gates[0]) {
+	if origin.Obstacle(c.tool).Reason != reasons.Gate || !origin.Visible(gates[0]) {
 		return nil
 	}
 	opened := origin.State.Clone()
@@ -208,14 +224,30 @@ func (c *call) passGate(ctx context.Context) error {
 func (c *call) applyRule(ctx context.Context) *outcome {
 	r := c.request
 	catalog, facts := r.view.catalog, r.view.facts
-	barrier := facts.Barrier(c.tool)
-	switch {
-	case barrier == "":
+	obstacle := facts.Obstacle(c.tool)
+	if obstacle.Reason == "" {
 		return nil
-	case catalog.Disclosure() == policy.Static && c.in.Kind == policy.KindTool && c.tool != nil && catalog.Listed(facts, c.tool):
-		return c.decline(ctx, barrier, disclosure.TooEarly(catalog, facts, c.tool, barrier))
 	}
-	return c.reject(ctx, barrier, wire.NotEnabled(c.in.Kind, c.in.Name, r.message.Modern))
+	o := &outcome{reason: obstacle.Reason, obstacle: obstacle}
+	if catalog.Disclosure() == policy.Static && c.in.Kind == policy.KindTool && c.tool != nil && catalog.Listed(facts, c.tool) {
+		o.Outcome = wire.ToolError(disclosure.TooEarly(catalog, facts, c.tool, obstacle))
+	} else {
+		o.Failure = wire.NotEnabled(c.in.Kind, c.in.Name, r.message.Modern)
+	}
+	return c.refuse(ctx, o)
+}
+
+// consult puts a guarded call to the people who must agree to it. It comes before the
+// claim, so that the session is not held while they think.
+func (c *call) consult(ctx context.Context) *outcome {
+	if !c.tool.MayAsk() {
+		return nil
+	}
+	if refusal := c.recheck(ctx); refusal != nil {
+		return refusal
+	}
+	c.consulted = c.request.view.facts.State
+	return c.confirm(ctx)
 }
 
 // claim takes the session's claim for an exclusive tool, and reads the session again.
@@ -246,7 +278,7 @@ func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 // recheck applies the rule to the session that the handler will run in.
 func (c *call) recheck(ctx context.Context) *outcome {
 	if len(c.tool.OnSuccess)+len(c.tool.OnFailure) > 0 && !c.request.view.session.exists() {
-		return c.decline(ctx, reasons.NoSession, fmt.Sprintf("%s was not run: %v.", c.tool, errNoSession))
+		return c.notRun(ctx, reasons.NoSession, errNoSession)
 	}
 	if err := c.beginSession(ctx); err != nil {
 		return c.storeFailed(ctx, err)
@@ -254,7 +286,17 @@ func (c *call) recheck(ctx context.Context) *outcome {
 	if c.handleLost() {
 		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
 	}
-	return c.applyRule(ctx)
+	r := c.request
+	if lapsed := asOfNow(r.view.catalog, r.view.facts.State); lapsed != r.view.facts.State {
+		r.view = r.view.at(ctx, lapsed)
+	}
+	if refusal := c.applyRule(ctx); refusal != nil {
+		return refusal
+	}
+	if c.consulted != nil && c.consulted != r.view.facts.State {
+		return c.confirm(ctx) // it may have been labelled while the call waited for the claim
+	}
+	return nil
 }
 
 // beginSession makes a named session exist before the handler runs, so that the
@@ -275,22 +317,6 @@ func (c *call) beginSession(ctx context.Context) error {
 		r.view = r.view.at(ctx, begun)
 	}
 	return err
-}
-
-// pay uses up what the call costs: one call of its rate or, in a later round, the
-// state of the round before. Only middleware can refuse the call after this.
-func (c *call) pay(ctx context.Context) *outcome {
-	if c.in.RequestState != "" {
-		return c.spendState(ctx)
-	}
-	wait, err := c.request.countCall(ctx, c.tool)
-	if err != nil {
-		return c.storeFailed(ctx, err)
-	}
-	if wait > 0 {
-		return c.decline(ctx, reasons.RateLimit, rateLimitText(c.tool, wait))
-	}
-	return nil
 }
 
 // openLedger readies the ledger for the handler's changes.
@@ -318,6 +344,9 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	made, fault := c.ledger.pending.Close()
 	if fault != nil {
 		o = o.withNotice(reasons.Misused, fmt.Sprintf("%s ran, but failed and granted nothing: %v.", c.tool, fault))
+	}
+	if c.ledger.withholds.Load() {
+		o = &outcome{reason: reasons.Withheld, Outcome: wire.ToolError(c.tool.String() + " ran, but its result is withheld: the session could not be labelled.")}
 	}
 	var changes []policy.Change
 	switch {

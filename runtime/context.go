@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -18,13 +19,13 @@ import (
 // change its session. It is safe for concurrent use until the handler returns.
 //
 // Changes are stored together when the handler returns, in the order made;
-// only revocations are stored at once. If the call fails, its grants are
+// only labels and revocations are stored at once. If the call fails, its grants are
 // dropped and its removals are kept. A change that cannot be made, such as one
 // that names an unknown tool, fails the call.
 type ExecutionContext struct {
 	ctx    context.Context
 	ledger *ledger
-	// round is nil in a when= or complete= method, and reporter in a when= method.
+	// round is nil in a when=, waive= or complete= method, and reporter in the first two.
 	round    *dialogue.Round
 	reporter *wire.Reporter
 }
@@ -59,7 +60,7 @@ func (e *ExecutionContext) GrantRoles(roles ...string) {
 }
 
 // ResetSession returns the session to how it started, even if the call fails.
-// Revocations stay.
+// Labels and revocations stay.
 func (e *ExecutionContext) ResetSession() {
 	e.ledger.record(e.ctx, policy.Change{Kind: policy.Reset}, nil)
 }
@@ -102,6 +103,17 @@ func (e *ExecutionContext) Transition(to State) {
 func (e *ExecutionContext) InState(state State) bool {
 	v := &e.ledger.view
 	return v.catalog.InState(v.facts.State, state)
+}
+
+// Audit adds fields to the call's [AuditEvent], such as the id of what it acted on.
+func (e *ExecutionContext) Audit(fields ...slog.Attr) {
+	l := e.ledger
+	if l.readOnly {
+		l.fault(errors.New("audit: only a handler or middleware has an event to add to"))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fields = append(l.fields, fields...)
 }
 
 // Progress tells the client how far the call has come, if it asked to be told. A

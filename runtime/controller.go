@@ -38,7 +38,7 @@ type Controller interface {
 func newCatalog(cfg *config, sources []policy.Source) (*policy.Catalog, error) {
 	mode := policy.Disclosure(cfg.disclosure)
 	options := policy.Options{
-		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible,
+		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible, Labels: cfg.labels,
 		Builtins: disclosure.Builtins(mode), List: cfg.listing,
 	}
 	catalog, err := policy.NewCatalog(options, sources)

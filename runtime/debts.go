@@ -15,6 +15,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/debts"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
@@ -36,7 +37,7 @@ func (s *sessions) owe(ctx context.Context, key Key, begins bool, changes []poli
 		if change.Kind == policy.RevokeForCaller {
 			target = Key{Caller: key.Caller}
 		}
-		byKey[target] = append(byKey[target], policy.Removal{Kind: change.Kind, Tools: change.Tools})
+		byKey[target] = append(byKey[target], policy.Removal{Kind: change.Kind, Tools: change.Tools, Until: change.Until})
 	}
 	for target, removals := range byKey {
 		s.book(debts.Entry{Key: notify.Key(target), Debt: policy.Debt{ID: rand.Text(), Removals: removals, Begins: begins}})
@@ -119,7 +120,7 @@ func (s *sessions) settleAtLast(ctx context.Context) {
 
 // settle stores the debts on a key.
 func (s *sessions) settle(ctx context.Context, key Key) error {
-	for giveUp := time.Now().Add(contentionTimeout); time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(records.ContentionTimeout); time.Now().Before(giveUp); {
 		owed, before, err := s.unpaid(ctx, key)
 		if err != nil || len(owed) == 0 {
 			return err
@@ -136,7 +137,7 @@ func (s *sessions) settle(ctx context.Context, key Key) error {
 			return s.acknowledge(ctx, key, owed, before, after)
 		}
 	}
-	return errContended
+	return records.ErrContended
 }
 
 func receiptKey(debtID string) Key { return Key{Session: seal.Digest("receipt", debtID)} }

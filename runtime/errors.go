@@ -30,12 +30,42 @@ func Errorf(format string, args ...any) error {
 	return &publicError{reasons.Failed, err.Error(), err}
 }
 
+// Because is what a when= method returns, with false, to say why its tools are hidden.
+// That is no failure, and is not logged as one. The reason goes to the audit log, to
+// [Server.WhyHidden] and, under [Static] disclosure, to the model.
+func Because(format string, args ...any) error { return because(fmt.Sprintf(format, args...)) }
+
+type because string
+
+func (b because) Error() string { return string(b) }
+
+// logFailure logs an error from code that the user wrote for a tool.
+func (s *Server) logFailure(message string, tool ToolName, err error) {
+	s.log.Error(message, "tool", tool, "error", s.redacted(err))
+}
+
+// redacted returns what may be logged of an error from the user's code.
+func (s *Server) redacted(err error) (safe error) {
+	if s.config.redact == nil {
+		return err
+	}
+	defer func() {
+		if recover() != nil {
+			safe = errors.New("the function of WithRedactedErrors panicked")
+		}
+	}()
+	return errors.New(s.config.redact(err))
+}
+
 func internalError(t *policy.Tool) string { return t.String() + " failed with an internal error." }
 
-// guard runs code that the user wrote for a tool, and turns its panic into an error.
-func (s *Server) guard(t *policy.Tool, run func() error) (err error) {
+// contain runs code that the user wrote for a tool, and turns its panic into an error.
+func (s *Server) contain(t *policy.Tool, run func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
+			if s.config.redact != nil {
+				p = s.redacted(fmt.Errorf("%v", p))
+			}
 			s.log.Error("tool panicked", "tool", t.Name, "panic", p, "stack", string(debug.Stack()))
 			err = &publicError{reason: reasons.Panicked, text: internalError(t)}
 		}

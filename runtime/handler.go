@@ -14,23 +14,24 @@ import (
 // timeoutGrace is how long a handler may take to notice that its time is up.
 const timeoutGrace = time.Second
 
-// bind validates the arguments and returns the handler's input.
-func (c *call) bind() (input any, err error) {
+// bind validates the arguments and makes the handler's input of them.
+func (c *call) bind() error {
 	handler := &c.tool.Handler
 	newInput := handler.NewInput
 	if handler.Raw != nil {
 		newInput = func() any { return new(json.RawMessage) }
 	}
-	err = c.guard(func() (err error) {
-		input, err = c.tool.InputSchema.Bind(c.in.Arguments, newInput)
+	err := c.contain(func() (err error) {
+		c.input, err = c.tool.InputSchema.Bind(c.in.Arguments, newInput)
 		return err
 	})
 	if handler.Raw != nil && errors.Is(err, schema.ErrBroken) {
 		// Go's regexp lacks some of what other servers' patterns use.
 		c.request.server.log.Warn("arguments passed on without validation", "tool", c.tool.Name, "error", err)
-		return &c.in.Arguments, nil
+		c.input = &c.in.Arguments
+		return nil
 	}
-	return input, err
+	return err
 }
 
 // invoke calls the handler, and gives up on one that outlasts its timeout=.
@@ -71,7 +72,7 @@ func (c *call) executionContext(ctx context.Context) *ExecutionContext {
 func (c *call) runHandler(ctx context.Context, input any) (output any, err error) {
 	c.ran.Store(true)
 	execution, handler := c.executionContext(ctx), &c.tool.Handler
-	err = c.guard(func() (err error) {
+	err = c.contain(func() (err error) {
 		if handler.Raw == nil {
 			output, err = handler.Run(execution, input)
 			return err
@@ -99,10 +100,10 @@ func (c *call) afterHandler(f func()) {
 	}()
 }
 
-// guard is [Server.guard]. A panic ends the call, even if the handler had asked something.
-func (c *call) guard(run func() error) error {
+// contain is [Server.contain]. A panic ends the call, even if the handler had asked something.
+func (c *call) contain(run func() error) error {
 	returned := false
-	err := c.request.server.guard(c.tool, func() error {
+	err := c.request.server.contain(c.tool, func() error {
 		err := run()
 		returned = true
 		return err

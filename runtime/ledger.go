@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
@@ -14,7 +16,7 @@ import (
 
 var (
 	errNoSession = errors.New("the request has no session to change")
-	errReadOnly  = errors.New("a when= or complete= method cannot change the session")
+	errReadOnly  = errors.New("a when=, waive= or complete= method cannot change the session")
 )
 
 // ledger takes one call's changes to its session, and stores them. It knows nothing
@@ -28,9 +30,11 @@ type ledger struct {
 	baseline policy.Facts
 	// claim is nil unless the call is exclusive.
 	claim *claim.Held
-	// readOnly marks the run of a when= or complete= method.
+	// readOnly marks the run of a when=, waive= or complete= method.
 	readOnly bool
 	pending  policy.Pending
+	// withholds says that a label could not be stored, so nothing of the handler's may be sent.
+	withholds atomic.Bool
 
 	mu sync.Mutex
 	// latest is the last state that the call wrote, or nil.
@@ -43,6 +47,8 @@ type ledger struct {
 	// takes them, and after that each write tells of its own.
 	untold    policy.Lists
 	committed bool
+	// fields are for the call's audit event.
+	fields []slog.Attr
 }
 
 // record takes a change from the handler. An error fails the call, but the change
@@ -89,13 +95,18 @@ func (l *ledger) fault(err error) {
 func (l *ledger) storeNow(ctx context.Context, change policy.Change) error {
 	w := l.newWrite([]policy.Change{change}, news{}, false)
 	err := l.perform(ctx, w)
+	l.tell(ctx, w)
+	return err
+}
+
+// tell sees to it that clients hear of what a write apart from the commit has changed.
+func (l *ledger) tell(ctx context.Context, w *write) {
 	catalog := l.view.catalog
 	before := l.baseline.At(w.before)
 	if !l.leaveUntold(catalog.Differ(0, w.commit.Affected, before, l.baseline.At(w.applied.Next))) {
 		after := l.view.at(ctx, w.applied.Next)
 		after.publish(ctx, catalog.Differ(0, catalog.All(), before, after.facts), "")
 	}
-	return err
 }
 
 // leaveUntold leaves changed lists for the commit to tell of. It reports false if it is too late for that.
@@ -117,8 +128,8 @@ type receipt struct {
 	compared bool
 	// applied is what the commit stored, and what it left out.
 	applied policy.Applied
-	// unguarded says that grants were stored, but the claim had lapsed before that was confirmed.
-	unguarded bool
+	// unclaimed says that grants were stored, but the claim had lapsed before that was confirmed.
+	unclaimed bool
 }
 
 // commit stores the call's last changes in one atomic update. earlier is the
@@ -141,7 +152,7 @@ func (l *ledger) commit(ctx context.Context, changes []policy.Change, earlier ne
 		before, after = w.before, w.applied.Next
 		done.news, done.applied = w.news, w.applied
 		done.wrote = done.wrote || err == nil
-		done.unguarded = l.claim.Lost() && slices.ContainsFunc(w.applied.Changes, policy.Change.Grants)
+		done.unclaimed = l.claim.Lost() && slices.ContainsFunc(w.applied.Changes, policy.Change.Grants)
 	}
 	if !done.wrote && after == before && !l.mayMoveConditions() {
 		return done, err
@@ -161,7 +172,10 @@ func (l *ledger) mayMoveConditions() bool {
 func (l *ledger) newWrite(changes []policy.Change, earlier news, publish bool) *write {
 	began := l.view.facts.State
 	w := &write{ledger: l, earlier: earlier, publish: publish}
-	w.commit = policy.Commit{Changes: changes, Affected: l.view.catalog.Affected(changes), Tool: l.tool, Began: began}
+	if l.tool.For > 0 {
+		changes = policy.Lasting(changes, now()+policy.Instant(l.tool.For.Milliseconds()))
+	}
+	w.commit = policy.Commit{Changes: changes, Affected: l.view.catalog.Affected(changes), Tool: l.tool, Began: began, Roles: l.view.facts.Roles}
 	if l.view.session.outlivesSession() {
 		w.commit.Begin = l.view.begin
 	}
@@ -192,12 +206,27 @@ func (l *ledger) perform(ctx context.Context, w *write) error {
 	if err != nil && !certainlyUnwritten(err) {
 		audited = w.commit.Changes // the grants may have landed too
 	}
-	for _, change := range audited {
-		if change.Kind != policy.NoteSuccess { // the call's own event says that
-			l.view.audit(ctx, changeEvent(l.tool.Name, change, err == nil))
-		}
-	}
+	l.audit(ctx, audited, err == nil)
 	return err
+}
+
+func (l *ledger) audit(ctx context.Context, changes []policy.Change, confirmed bool) {
+	for _, change := range changes {
+		if change.Kind == policy.NoteSuccess {
+			continue // the call's own event says that
+		}
+		e := changeEvent(l.tool.Name, change, confirmed)
+		if change.Until != 0 {
+			e.Duration = l.tool.For
+		}
+		l.view.audit(ctx, e)
+	}
+}
+
+func (l *ledger) auditFields() []slog.Attr {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.fields)
 }
 
 // otherWriteRevokesTool reports whether the call has revoked its own tool, or is

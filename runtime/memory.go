@@ -108,8 +108,8 @@ func (m *memoryStore) Swap(ctx context.Context, u Update) (Records, bool, error)
 }
 
 func (m *memoryStore) swap(u Update, offered terms.Terms) (Records, bool, error) {
-	if guard := offered.Guard; guard != nil && !bytes.Equal(m.callers[guard.Caller], guard.Record) {
-		return Records{}, false, terms.ErrGuard
+	if proviso := offered.Proviso; proviso != nil && !bytes.Equal(m.callers[proviso.Caller], proviso.Record) {
+		return Records{}, false, terms.ErrProviso
 	}
 	now := time.Now()
 	current := Records{Session: m.sessions.Get(u.Key, 0, now), Caller: m.callers[u.Key.Caller]}

@@ -64,7 +64,7 @@ func (c *call) throughMiddleware(ctx context.Context, input any) (any, error) {
 		inner := next
 		next = func(ctx context.Context) error { return middleware(ctx, about, inner) }
 	}
-	err := c.guard(func() error { return next(c.executionContext(ctx)) })
+	err := c.contain(func() error { return next(c.executionContext(ctx)) })
 	// This bars a handler that has not started, and waits for one on another goroutine.
 	if started.Swap(true) {
 		<-finished

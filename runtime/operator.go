@@ -94,22 +94,17 @@ type SessionInfo struct {
 	Gated bool
 	// Values has the names of the session's values.
 	Values []string
+	// Labels are those that taints= and [ExecutionContext.Taint] have stored.
+	Labels []string
 }
 
 // InspectSession returns what a session holds, without extending its life.
 func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info SessionInfo, _ error) {
-	key, err := ref.target()
-	if err != nil {
-		return info, err
-	}
-	found, err := s.sessions.read(ctx, query{session: key})
+	_, found, err := s.readSession(ctx, ref)
 	if err != nil {
 		return info, err
 	}
 	catalog, state := s.catalog.Load(), found.session
-	if !state.Exists() {
-		return info, ErrNoSuchSession
-	}
 	for _, t := range catalog.All() {
 		if state.SwitchedOn(t) {
 			info.SwitchedOn = append(info.SwitchedOn, t.Name)
@@ -119,10 +114,73 @@ func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info Sessi
 		}
 	}
 	info.Roles = slices.Clone(state.Session.Roles)
+	info.Labels = slices.Clone(state.Session.Labels)
 	info.States = catalog.States(state)
 	info.Gated = len(catalog.Gates()) > 0 && !state.Session.GateOpen
 	info.Values = slices.Sorted(maps.Keys(state.Session.Values))
 	return info, nil
+}
+
+// Barrier is one thing that hides a tool.
+type Barrier struct {
+	// Reason, Names and Because are as in the [AuditEvent] of a refusal.
+	Reason  string
+	Names   []string
+	Because string
+}
+
+// WhyHidden returns all that hides a tool from a session, or nothing if it is visible. No session
+// stores credentials, so pass the caller with the roles and scopes that it has, or nil for a guest.
+func (s *Server) WhyHidden(ctx context.Context, ref SessionRef, caller *Caller, tool ToolName) (barriers []Barrier, _ error) {
+	key, found, err := s.readSession(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	v := view{server: s, caller: caller, session: sessionName{kind: byID, key: key}, catalog: s.catalog.Load()}
+	v.facts.Everyone = found.everyone.Caller.Revoked
+	v.at(ctx, found.session).facts.Obstacles(v.catalog.Named(tool), func(o policy.Obstacle) bool {
+		barriers = append(barriers, Barrier{Reason: string(o.Reason), Names: slices.Clone(o.Names), Because: o.Because})
+		return true
+	})
+	return barriers, nil
+}
+
+// ClearLabels takes labels from a session, and tells its clients. The model may still have
+// what it read, so do it only when the conversation has been cleared too.
+func (s *Server) ClearLabels(ctx context.Context, ref SessionRef, labels ...string) error {
+	if len(labels) == 0 {
+		return errors.New("name at least one label")
+	}
+	key, found, err := s.readSession(ctx, ref)
+	if err != nil {
+		return err
+	}
+	change := policy.Change{Kind: policy.ClearLabels, Names: labels}
+	_, err = s.sessions.update(ctx, key, found.session, terms.Terms{}, func(current *policy.State) (*policy.State, []notify.Event, error) {
+		if lacking := (policy.Set[string]{}).With(labels...).Without(current.Session.Labels...); len(lacking) > 0 {
+			return nil, nil, fmt.Errorf("the session does not carry the label %q", lacking[0])
+		}
+		return current.Advance([]policy.Change{change}, nil), []notify.Event{{Key: notify.Key(key), Changed: policy.AllLists}}, nil
+	})
+	if err == nil {
+		e := changeEvent("", change, true)
+		e.Session = ref
+		s.audit(ctx, e)
+	}
+	return err
+}
+
+// readSession reads a session that must exist, without extending its life.
+func (s *Server) readSession(ctx context.Context, ref SessionRef) (Key, snapshot, error) {
+	key, err := ref.target()
+	if err != nil {
+		return key, snapshot{}, err
+	}
+	found, err := s.sessions.read(ctx, query{session: key})
+	if err == nil && !found.session.Exists() {
+		err = ErrNoSuchSession
+	}
+	return key, found, err
 }
 
 // EndSession ends a session and tells its clients. It works on one whose record

@@ -33,6 +33,8 @@ type config struct {
 	ignoredArguments []string
 	middleware       []Middleware
 	maskErrors       bool
+	redact           func(error) string
+	labels           []string
 	mcpOptions       []server.ServerOption
 	authenticators   []Authenticator
 	guests           bool
@@ -150,6 +152,27 @@ func WithMiddleware(middleware ...Middleware) Option {
 func WithMaskedErrors() Option {
 	return func(c *config) error {
 		c.maskErrors = true
+		return nil
+	}
+}
+
+// WithRedactedErrors is [WithMaskedErrors], and logs what redact makes of each error
+// in its place. It also covers panics, and the errors of when= and waive= methods.
+func WithRedactedErrors(redact func(error) string) Option {
+	return func(c *config) error {
+		if redact == nil {
+			return errors.New("WithRedactedErrors: the function is nil")
+		}
+		c.maskErrors, c.redact = true, redact
+		return nil
+	}
+}
+
+// WithLabels declares labels that [ExecutionContext.Taint] gives where the generator does
+// not see them, such as computed ones. [NewServer] refuses a guard on a label that nothing gives.
+func WithLabels(labels ...string) Option {
+	return func(c *config) error {
+		c.labels = append(c.labels, labels...)
 		return nil
 	}
 }

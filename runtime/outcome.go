@@ -20,6 +20,8 @@ type outcome struct {
 	// succeeded says that the call's grants are to be stored.
 	succeeded bool
 	reason    reasons.Reason
+	// obstacle is set if the rule refused the call.
+	obstacle policy.Obstacle
 }
 
 // withNotice returns the outcome as a tool error that opens with text.
@@ -37,8 +39,15 @@ func (c *call) decline(ctx context.Context, reason reasons.Reason, text string) 
 	return c.refuse(ctx, &outcome{Outcome: wire.ToolError(text), reason: reason})
 }
 
+// notRun is decline with the usual words before the cause.
+func (c *call) notRun(ctx context.Context, reason reasons.Reason, cause error) *outcome {
+	return c.decline(ctx, reason, fmt.Sprintf("%s was not run: %v.", c.tool, cause))
+}
+
 func (c *call) refuse(ctx context.Context, o *outcome) *outcome {
-	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, o.reason, c.asSent(o).Failure)
+	e := obstacleEvent(o.obstacle)
+	e.Reason, e.Fields = string(o.reason), c.ledger.auditFields()
+	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, e, c.asSent(o).Failure)
 	return o
 }
 
@@ -55,7 +64,10 @@ func (c *call) auditRun(ctx context.Context, o *outcome, took time.Duration) {
 	if failure := c.asSent(o).Failure; failure != nil {
 		ctx = c.request.describe(ctx, c.tool, failure)
 	}
-	c.request.view.audit(ctx, AuditEvent{Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: took})
+	c.request.view.audit(ctx, AuditEvent{
+		Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: took,
+		Consent: c.consent, Fields: c.ledger.auditFields(),
+	})
 }
 
 func (c *call) storeFailed(ctx context.Context, err error) *outcome {
@@ -80,7 +92,7 @@ func (c *call) outcomeOf(ctx context.Context, output any, err error) *outcome {
 	if own != nil && own.IsError {
 		o.succeeded, o.reason = false, reasons.Failed
 	}
-	err = c.guard(func() (err error) {
+	err = c.contain(func() (err error) {
 		o.Outcome, err = wire.OutcomeOf(c.tool, c.in.Name, output)
 		return err
 	})
@@ -118,7 +130,7 @@ func (r *request) failed(ctx context.Context, t *policy.Tool, err error) *outcom
 		return &outcome{Outcome: wire.ToolError(err.Error()), reason: public.reason}
 	}
 	if !isPublic {
-		r.server.log.Error("handler failed", "tool", t.Name, "error", err)
+		r.server.logFailure("handler failed", t.Name, err)
 	}
 	return &outcome{Outcome: wire.ToolError(public.text), reason: public.reason}
 }
@@ -137,7 +149,7 @@ func (c *call) withShortfall(o *outcome, changes []policy.Change, done receipt, 
 			text += " What the call takes away is gone all the same."
 		}
 		return o.withNotice(reasons.NotUpdated, text)
-	case done.unguarded:
+	case done.unclaimed:
 		log.Error("changes stored as the claim lapsed", "tool", c.tool.Name)
 		return o.withNotice(reasons.NotUpdated, tool+" ran, but lost the session's claim, so another call may overwrite its changes.")
 	case done.applied.Dropped == "" || !slices.ContainsFunc(changes, policy.Change.Grants):

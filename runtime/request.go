@@ -155,21 +155,22 @@ func (r *request) List(_ context.Context, kind policy.Kind) []*policy.Tool {
 
 // refuse records that a request for t, which may be nil, is turned away before
 // any handler runs. name is as the client spelt it. failure is nil if the reply is a tool error.
-func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *policy.Tool, reason reasons.Reason, failure *wire.Failure) {
+func (r *request) refuse(ctx context.Context, kind policy.Kind, name string, t *policy.Tool, event AuditEvent, failure *wire.Failure) {
 	audited := ToolName(wire.Clip(kind.Prefix() + name))
 	if t != nil {
 		audited = t.Name
 	} else if kind == policy.KindResource {
 		audited = wiring.ResourcePrefix // a URI holds arguments
 	}
-	event := AuditEvent{Tool: audited, Reason: string(reason)}
+	reason := reasons.Reason(event.Reason)
 	if reason == reasons.Assertion {
-		unmet := r.view.facts.State.Unmet(t)
-		event.Names = []string{string(unmet)}
-		r.server.log.Error("call refused: it would break an assertion, and nothing else stood in its way", "tool", t.Name, "after", unmet)
+		r.server.log.Error("call refused: it would break an assertion, and nothing else stood in its way", "tool", t.Name, "after", event.Names[0])
 	}
+	event.Tool = audited
 	r.auditRefusal(r.describe(ctx, t, failure), event)
-	reasons.Tell(ctx, string(audited), reason)
+	if listener := reasons.ListenerOf(ctx); listener != nil {
+		listener.Refused(string(audited), reason)
+	}
 }
 
 // describe returns the context of an audit event, with what package telemetry needs besides the event.
@@ -188,12 +189,12 @@ func (r *request) auditRefusal(ctx context.Context, e AuditEvent) {
 
 // refuseUnlessVisible applies the rule to a request that runs no handler.
 func (r *request) refuseUnlessVisible(ctx context.Context, kind policy.Kind, name string, t *policy.Tool) *wire.Failure {
-	barrier := r.view.facts.Barrier(t)
-	if barrier == "" {
+	obstacle := r.view.facts.Obstacle(t)
+	if obstacle.Reason == "" {
 		return nil
 	}
 	failure := wire.NotEnabled(kind, name, r.message.Modern)
-	r.refuse(ctx, kind, name, t, barrier, failure)
+	r.refuse(ctx, kind, name, t, obstacleEvent(obstacle), failure)
 	return failure
 }
 

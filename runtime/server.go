@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -30,6 +32,7 @@ type Server struct {
 	tracker  *transport.Tracker
 	protocol *wire.Protocol
 	sessions *sessions
+	accounts records.Table[budget.Account]
 	hub      *notify.Hub
 	// conditions is nil if no tool has a when= method.
 	conditions *condition.Memory
@@ -68,6 +71,10 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	}
 	s.catalog.Store(catalog)
 	s.sessions = newSessions(s)
+	s.accounts.Store = s.sessions
+	if catalog.HeedsLabels() && (cfg.handles || cfg.withoutSessions) {
+		s.log.Warn("with session handles, or in a request with no session, every label counts as carried: unless= always hides and confirm= always asks")
+	}
 	if len(catalog.Conditional()) > 0 {
 		s.conditions = new(condition.Memory)
 	}

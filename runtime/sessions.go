@@ -13,24 +13,19 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/debts"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-const (
-	// storeTimeout bounds one operation on the store.
-	storeTimeout = 3 * time.Second
-	// contentionTimeout bounds an update that keeps losing to others.
-	contentionTimeout = 10 * time.Second
-)
+// storeTimeout bounds one operation on the store.
+const storeTimeout = 3 * time.Second
 
 var (
 	// everyoneKey holds the server-wide revocations, as if they were one caller's.
 	everyoneKey = Key(notify.Everyone)
 	// secretKey holds the secret that seals dialogues, as if it were a caller's record.
 	secretKey = Key{Caller: "secret"}
-
-	errContended = errors.New("too many concurrent changes to one session")
 )
 
 // sessions is the server's way to its Store. It bounds each operation, decodes
@@ -41,8 +36,8 @@ type sessions struct {
 	log   *slog.Logger
 	cache policy.Cache[Key]
 	turns claim.Turns[Key]
-	// checksGuards is what the store last said of [terms.Guard].
-	checksGuards atomic.Bool
+	// checksProvisos is what the store last said of [terms.Proviso].
+	checksProvisos atomic.Bool
 
 	// These are for debts.go.
 	debts   debts.Book
@@ -144,13 +139,13 @@ func (s *sessions) readStored(ctx context.Context, q query) (found snapshot, _ e
 		return found, err
 	}
 	found.spent, found.retryAfter = true, loaded.RetryAfter
-	records := func(key Key) policy.Encoded { return policy.Encoded(loaded.Records[slices.Index(keys, key)]) }
+	stored := func(key Key) policy.Encoded { return policy.Encoded(loaded.Records[slices.Index(keys, key)]) }
 
 	if q.protocol.Session != "" {
-		if records(q.protocol).Session == nil {
+		if stored(q.protocol).Session == nil {
 			return found, ErrNoSuchSession
 		}
-		found.protocol, err = s.cache.Decode(q.protocol, records(q.protocol))
+		found.protocol, err = s.cache.Decode(q.protocol, stored(q.protocol))
 		if err != nil {
 			return found, err
 		}
@@ -159,14 +154,34 @@ func (s *sessions) readStored(ctx context.Context, q query) (found snapshot, _ e
 		}
 	}
 	if q.handshake.Session != "" {
-		found.handshake = records(q.handshake).Session
+		found.handshake = stored(q.handshake).Session
 	}
-	found.everyone, err = s.cache.Decode(everyoneKey, records(everyoneKey))
+	found.everyone, err = s.cache.Decode(everyoneKey, stored(everyoneKey))
 	if err != nil {
 		return found, err
 	}
-	found.session, err = s.cache.Decode(q.session, records(q.session))
+	found.session, err = s.cache.Decode(q.session, stored(q.session))
+	if err == nil {
+		found.session = asOfNow(s.catalog.Load(), found.session)
+	}
 	return found, err
+}
+
+// Get implements [records.Store].
+func (s *sessions) Get(ctx context.Context, key records.Key) ([]byte, error) {
+	loaded, err := s.load(ctx, Read{Keys: []Key{Key(key)}})
+	if err != nil {
+		return nil, err
+	}
+	return loaded.Records[0].Session, nil
+}
+
+// Replace implements [records.Store].
+func (s *sessions) Replace(ctx context.Context, key records.Key, old, next []byte, ttl time.Duration) ([]byte, bool, error) {
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
+	current, swapped, err := s.store.Swap(ctx, Update{Key: Key(key), Old: Records{Session: old}, New: Records{Session: next}, TTL: ttl})
+	return current.Session, swapped, err
 }
 
 // end deletes a session, and tells the streams of every client but the one with
@@ -210,14 +225,14 @@ type edit func(current *policy.State) (*policy.State, []notify.Event, error)
 // known, and edits again whenever the store holds something newer. It is not
 // cancelled with ctx.
 func (s *sessions) update(ctx context.Context, key Key, known *policy.State, offered terms.Terms, edit edit) (*policy.State, error) {
-	offered.ChecksGuards, offered.Log = &s.checksGuards, s.log
+	offered.ChecksProvisos, offered.Log = &s.checksProvisos, s.log
 	ctx = terms.With(ctx, offered)
 	state, done, err := s.attempt(ctx, key, known, edit)
 	if done || err != nil {
 		return state, err
 	}
 	// Retrying in turn keeps n rival requests at about 3n writes, not n².
-	contending, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), contentionTimeout, errContended)
+	contending, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), records.ContentionTimeout, records.ErrContended)
 	defer cancel()
 	endTurn, err := s.turns.Await(contending, key)
 	if err != nil {
@@ -230,17 +245,21 @@ func (s *sessions) update(ctx context.Context, key Key, known *policy.State, off
 			return state, err
 		}
 	}
-	return nil, errContended
+	return nil, records.ErrContended
 }
 
 // attempt returns the state that it stored or, if it is not done, the one that the store holds.
 func (s *sessions) attempt(ctx context.Context, key Key, current *policy.State, edit edit) (_ *policy.State, done bool, _ error) {
+	current = asOfNow(s.catalog.Load(), current)
 	next, events, err := edit(current)
 	if err != nil {
 		return nil, false, err
 	}
 	if next == current {
 		return next, true, s.publish(ctx, events...)
+	}
+	if current.NextLapse() != 0 || next.NextLapse() != 0 {
+		events = append(events, notify.Event{Key: notify.Key(key), Rescheduled: true, NextLapse: next.NextLapse()})
 	}
 	if err := next.Encode(); err != nil {
 		return nil, false, err

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -36,6 +37,9 @@ func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 	c := &localClient{
 		server: s, caller: caller, connection: transport.NewConnection(out, s.tracker, s.log),
 		own: sessionName{kind: byConnection, key: caller.handleKey(handle), handle: handle},
+	}
+	if listener := reasons.ListenerOf(ctx); listener != nil {
+		listener.Connected(string(c.identify(false).session.key.ref()))
 	}
 	err := c.connection.Serve(ctx, in, c)
 
@@ -65,14 +69,19 @@ type localClient struct {
 	handshake []byte
 }
 
-// Answer implements [transport.Client].
-func (c *localClient) Answer(ctx context.Context, message *wire.Request) wire.Reply {
+// identify returns the sender of a message of either era.
+func (c *localClient) identify(modern bool) sender {
 	from := c.server.config.identify(c.caller, "", "")
 	from.local = c
-	if !message.Modern && !from.session.exists() {
+	if !modern && !from.session.exists() {
 		from.session = c.own
 	}
-	r := c.server.newRequest(from, message)
+	return from
+}
+
+// Answer implements [transport.Client].
+func (c *localClient) Answer(ctx context.Context, message *wire.Request) wire.Reply {
+	r := c.server.newRequest(c.identify(message.Modern), message)
 	if message.ID == "" || message.Answers() {
 		// Neither needs the session, and the connection reads no further until this returns.
 		return r.dispatch(ctx)

@@ -35,7 +35,7 @@ type view struct {
 
 // at returns the view of another state, in which the when= methods are yet to be asked.
 func (v view) at(ctx context.Context, state *policy.State) view {
-	v.facts.State = state
+	v.facts.State, v.facts.EveryLabel = state, v.canShedSession()
 	if v.caller != nil {
 		v.facts.Roles, v.facts.Scopes = v.caller.Roles, v.caller.Scopes
 	}
@@ -46,22 +46,40 @@ func (v view) at(ctx context.Context, state *policy.State) view {
 	return v
 }
 
+// canShedSession reports whether the model could leave behind what its session holds,
+// since it names the session itself or there is none.
+func (v *view) canShedSession() bool { return v.server.config.handles || !v.session.exists() }
+
+func now() policy.Instant { return policy.Instant(time.Now().UnixMilli()) }
+
+// asOfNow returns the state without what has lapsed.
+func asOfNow(catalog *policy.Catalog, state *policy.State) *policy.State {
+	if state.NextLapse() == 0 {
+		return state // without the cost of reading the clock
+	}
+	return catalog.AsOf(state, now())
+}
+
 // begin returns the state with a new session in it.
 func (v *view) begin(state *policy.State) *policy.State { return v.catalog.Begin(state, rand.Text()) }
 
 // newAnswers runs when= methods as they are needed. Whatever goes wrong in one hides its tools.
 func (v view) newAnswers(ctx context.Context) *condition.Answers {
 	v.answers, v.facts.Answers = nil, nil // or each view would keep all the earlier ones alive
-	return condition.NewAnswers(func(c *policy.Condition) (holds bool) {
+	return condition.NewAnswers(func(c *policy.Condition) (answer policy.Answer) {
 		// A client that leaves must not make every condition fail.
 		err := v.consult(context.WithoutCancel(ctx), ToolName(c.Name), nil, func(ctx context.Context) (err error) {
-			holds, err = c.Check(ctx)
+			answer.Holds, err = c.Check(ctx)
 			return err
 		})
-		if err != nil {
-			v.server.log.Error("condition failed, so its tools are hidden", "when", c.Name, "error", err)
+		if given, isReason := errors.AsType[because](err); isReason {
+			return policy.Answer{Because: string(given)}
 		}
-		return holds && err == nil
+		if err != nil {
+			v.server.log.Error("condition failed, so its tools are hidden", "when", c.Name, "error", v.server.redacted(err))
+			return policy.Answer{}
+		}
+		return answer
 	})
 }
 
@@ -70,7 +88,7 @@ func (v view) consult(ctx context.Context, name ToolName, reporter *wire.Reporte
 	ctx, cancel := context.WithTimeout(ctx, consultTimeout)
 	defer cancel()
 	l := &ledger{view: v, tool: &policy.Tool{Tool: wiring.Tool{Name: name}}, readOnly: true}
-	err := v.server.guard(l.tool, func() error { return method(&ExecutionContext{ctx: ctx, ledger: l, reporter: reporter}) })
+	err := v.server.contain(l.tool, func() error { return method(&ExecutionContext{ctx: ctx, ledger: l, reporter: reporter}) })
 	_, fault := l.pending.Close()
 	return errors.Join(err, fault)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
@@ -32,26 +33,26 @@ type write struct {
 // run applies the changes to whatever the store holds now. A store that has no room
 // for them all still gets the removals and the workflow's move.
 func (w *write) run(ctx context.Context) error {
-	err := w.runGuarded(ctx)
+	err := w.runUnlessRevoked(ctx)
 	if errors.Is(err, ErrStoreFull) && w.commit.Shrink() {
-		return w.runGuarded(ctx)
+		return w.runUnlessRevoked(ctx)
 	}
 	return err
 }
 
-// runGuarded makes sure that no grant is stored for a tool that has been revoked
+// runUnlessRevoked makes sure that no grant is stored for a tool that has been revoked
 // for everyone meanwhile. That costs a read, unless the store can check it as it writes.
-func (w *write) runGuarded(ctx context.Context) error {
+func (w *write) runUnlessRevoked(ctx context.Context) error {
 	v := &w.ledger.view
 	sessions := v.server.sessions
 	offered := terms.Terms{Restricts: w.commit.Restricts()}
 	if !slices.ContainsFunc(w.commit.Changes, policy.Change.Grants) {
 		return w.update(ctx, offered)
 	}
-	if sessions.checksGuards.Load() && sessions.debts.Len() == 0 {
-		guarded := offered
-		guarded.Guard = &terms.Guard{Caller: everyoneKey.Caller, Record: v.everyoneRecord}
-		if err := w.update(ctx, guarded); !errors.Is(err, terms.ErrGuard) {
+	if sessions.checksProvisos.Load() && sessions.debts.Len() == 0 {
+		provided := offered
+		provided.Proviso = &terms.Proviso{Caller: everyoneKey.Caller, Record: v.everyoneRecord}
+		if err := w.update(ctx, provided); !errors.Is(err, terms.ErrProviso) {
 			return err
 		}
 	}
@@ -124,5 +125,5 @@ func (w *write) fallBack(ctx context.Context) {
 // certainlyUnwritten reports whether an error from the store means that nothing was written.
 // After any other, the answer may have been lost and the write not.
 func certainlyUnwritten(err error) bool {
-	return errors.Is(err, ErrStoreFull) || errors.Is(err, errContended) || errors.Is(err, policy.ErrUnreadable)
+	return errors.Is(err, ErrStoreFull) || errors.Is(err, records.ErrContended) || errors.Is(err, policy.ErrUnreadable)
 }

@@ -17,3 +17,6 @@ func Text(d time.Duration) string {
 	}
 	return text
 }
+
+// RoundUp returns d in whole seconds, and no shorter.
+func RoundUp(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }

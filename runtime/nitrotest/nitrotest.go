@@ -71,7 +71,7 @@ func (p person) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.
 	asked, err := json.Marshal(request.Params.RequestedSchema)
 	answer := p[schema.Canonical(asked)]
 	if answer == nil {
-		return nil, errors.Join(fmt.Errorf("the test has no Answering for %q", request.Params.Message), err)
+		return nil, errors.Join(fmt.Errorf("the test has no Answering or Confirming for %q", request.Params.Message), err)
 	}
 	result := &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}}
 	if content, accepted := answer(request.Params.Message); accepted {
@@ -85,7 +85,11 @@ type Client struct {
 	// MCP is the client underneath, for prompts, resources and the rest.
 	MCP           *client.Client
 	t             testing.TB
+	server        *runtime.Server
+	session       runtime.SessionRef
 	notifications atomic.Int64
+	// notified has a value if a notification has come since it was last emptied.
+	notified chan struct{}
 	// reasons holds why each tool was last refused.
 	reasons sync.Map
 }
@@ -97,8 +101,11 @@ func Connect(t testing.TB, srv *runtime.Server, options ...Option) *Client {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
-	c := &Client{t: t}
-	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), func(name string, reason reasons.Reason) { c.reasons.Store(name, reason) })
+	c := &Client{t: t, server: srv, notified: make(chan struct{}, 1)}
+	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), &reasons.Listener{
+		Refused:   func(name string, reason reasons.Reason) { c.reasons.Store(name, reason) },
+		Connected: func(session string) { c.session = runtime.SessionRef(session) },
+	})
 	go func() { served <- srv.ServeStream(ctx, serverIn, serverOut) }()
 
 	clientOptions := []client.ClientOption{client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION)}
@@ -109,6 +116,10 @@ func Connect(t testing.TB, srv *runtime.Server, options ...Option) *Client {
 	c.MCP.OnNotification(func(n mcp.JSONRPCNotification) {
 		if n.Method == mcp.MethodNotificationToolsListChanged {
 			c.notifications.Add(1)
+			select {
+			case c.notified <- struct{}{}:
+			default:
+			}
 		}
 	})
 	t.Cleanup(func() {
@@ -187,7 +198,8 @@ func (c *Client) others() (names []string) {
 
 // WantNotifications fails the test unless n tools/list_changed have come since
 // it was last called. Those for the client's own calls come before their replies,
-// so the count is exact; those for changes made elsewhere may still be on their way.
+// so the count is exact; those for changes made elsewhere may still be on their way:
+// see [Client.AwaitNotification].
 func (c *Client) WantNotifications(n int) {
 	c.t.Helper()
 	if got := c.notifications.Swap(0); got != int64(n) {

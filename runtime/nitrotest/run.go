@@ -22,6 +22,7 @@ type Effects struct {
 	// State is where the workflow of [InWorkflow] moved to, if it did.
 	State             runtime.State
 	Reset, LockedDown bool
+	Labels            []string
 }
 
 // InWorkflow stands in for from= and to= in [Run]: the session is in the state
@@ -106,6 +107,8 @@ func (r *recorder) audit(_ context.Context, e runtime.AuditEvent) {
 		add(&r.Revoked)
 	case "grant roles":
 		r.Roles = append(r.Roles, e.Names...)
+	case "taint":
+		r.Labels = append(r.Labels, e.Names...)
 	case "transition":
 		r.State = runtime.State(e.Names[0])
 	case "reset":

@@ -72,8 +72,8 @@ type operand struct {
 
 // Swap implements [runtime.Store].
 func (s *Store) Swap(ctx context.Context, u runtime.Update) (current runtime.Records, swapped bool, _ error) {
-	checksGuards := !s.oneSlot.Load()
-	offered := terms.Accept(ctx, checksGuards)
+	checksProvisos := !s.oneSlot.Load()
+	offered := terms.Accept(ctx, checksProvisos)
 	var operands []operand
 	if u.Key.Session != "" {
 		operands = append(operands, operand{s.name(u.Key, "session"), u.Old.Session, u.New.Session, milliseconds(u.TTL), &current.Session})
@@ -81,23 +81,23 @@ func (s *Store) Swap(ctx context.Context, u runtime.Update) (current runtime.Rec
 	if u.Key.Caller != "" {
 		operands = append(operands, operand{s.name(u.Key, "caller"), u.Old.Caller, u.New.Caller, 0, &current.Caller})
 	}
-	guard := offered.Guard
-	if guard != nil {
-		if !checksGuards {
-			return current, false, terms.ErrGuard
+	proviso := offered.Proviso
+	if proviso != nil {
+		if !checksProvisos {
+			return current, false, terms.ErrProviso
 		}
-		operands = append(operands, operand{s.name(runtime.Key{Caller: guard.Caller}, "caller"), guard.Record, guard.Record, 0, new([]byte)})
+		operands = append(operands, operand{s.name(runtime.Key{Caller: proviso.Caller}, "caller"), proviso.Record, proviso.Record, 0, new([]byte)})
 	}
 
 	held, err := s.runSwap(ctx, operands, u.Event, offered)
 	switch {
-	case guard != nil && redis.HasErrorPrefix(err, "CROSSSLOT"):
+	case proviso != nil && redis.HasErrorPrefix(err, "CROSSSLOT"):
 		s.oneSlot.Store(true) // it is a cluster behind one address
-		return current, false, terms.ErrGuard
+		return current, false, terms.ErrProviso
 	case err != nil || len(held) == 0:
 		return current, err == nil, err
-	case guard != nil && held[len(held)-1] != pack(guard.Record):
-		return current, false, terms.ErrGuard
+	case proviso != nil && held[len(held)-1] != pack(proviso.Record):
+		return current, false, terms.ErrProviso
 	}
 	for i, o := range operands {
 		*o.held = unpack(held[i])

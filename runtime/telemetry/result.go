@@ -59,7 +59,7 @@ func (o operation) resultOfHandler(ctx context.Context, err error) result {
 func (o operation) resultOfEvent(ctx context.Context, kind runtime.AuditKind, reason reasons.Reason) result {
 	request, described := observe.From(ctx)
 	switch {
-	case reason == reasons.OK, reason == reasons.Asked, reason == reasons.Cancelled:
+	case reason == reasons.OK, reason == reasons.Asked, reason == reasons.AskedToConfirm, reason == reasons.Cancelled:
 		return result{}
 	case request.Code != 0:
 		return withCode(request.Code)

@@ -33,6 +33,25 @@ type Policy struct {
 	// Rate is the most calls of each tool in any span of Per, which defaults to a minute.
 	Rate int
 	Per  time.Duration
+
+	// Taints, Unless and Confirm are written as in a directive: "untrusted", or "untrusted+private" for both.
+	Taints, Unless, Confirm []string
+	// AlwaysConfirm is confirm with no labels.
+	AlwaysConfirm bool
+	// Waive is given the call's validated arguments. A tool's own replaces that of [Config.Policy].
+	Waive func(ctx *runtime.ExecutionContext, arguments json.RawMessage) (bool, error)
+	// Budgets of a policy for several tools are shared by those of them that have the argument.
+	Budgets []Budget
+	// For is for [Mount] alone, since another server's tools move no switches.
+	For time.Duration
+}
+
+// Budget is the most that an integer argument may add up to in any span of Per.
+// A call that leaves the argument out is refused.
+type Budget struct {
+	Argument string
+	Limit    int64
+	Per      time.Duration
 }
 
 var legalName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
@@ -48,6 +67,9 @@ func (p Policy) check() error {
 	if p.Timeout < 0 || p.Rate < 0 || p.Per < 0 || p.Per > 0 && p.Per < time.Millisecond {
 		return errors.New("a timeout or a rate is out of range")
 	}
+	if err := p.checkGuards(); err != nil {
+		return err
+	}
 	for _, group := range p.groups() {
 		if !legalName.MatchString(string(group[1:])) {
 			return fmt.Errorf("illegal group name %q", group)
@@ -56,8 +78,9 @@ func (p Policy) check() error {
 	return nil
 }
 
-// apply adds the policy to what the tool already requires.
-func (p Policy) apply(t *wiring.Tool) {
+// apply adds the policy to what the tool already requires. pool names the sums of a policy for several tools.
+func (p Policy) apply(t *wiring.Tool, pool string) {
+	p.applyGuards(t, pool)
 	t.Hidden, t.Exclusive = t.Hidden || p.Hidden, t.Exclusive || p.Exclusive
 	t.Groups, t.Scopes = slices.Concat(t.Groups, p.groups()), slices.Concat(t.Scopes, p.Scopes)
 	t.Timeout = cmp.Or(p.Timeout, t.Timeout)
@@ -124,10 +147,11 @@ func Mount(policy Policy, tools ...server.ServerTool) (runtime.Controller, error
 		if err != nil {
 			errs = errors.Join(errs, fmt.Errorf("tool %q: %w", own.Tool.Name, err))
 		}
-		policy.apply(&t)
+		policy.apply(&t, "mounted:"+tools[0].Tool.Name)
 		t.Handler.Raw = own.Handler
 		mounted.Tools = append(mounted.Tools, t)
 	}
+	errs = errors.Join(errs, policy.checkUsed(mounted.Tools), policy.checkWaiver())
 	if errs != nil {
 		return nil, fmt.Errorf("upstream: %w", errs)
 	}

@@ -64,7 +64,11 @@ type Config struct {
 func (c *Config) check() error {
 	errs := []error{c.Policy.check()}
 	for _, policy := range c.Tools {
-		errs = append(errs, policy.check())
+		errs = append(errs, policy.check(), policy.checkWaiver(c.Policy))
+	}
+	errs = append(errs, c.Policy.checkWaiver(slices.Collect(maps.Values(c.Tools))...))
+	if slices.ContainsFunc(c.policies(), func(p Policy) bool { return p.For != 0 }) {
+		errs = append(errs, errors.New("another server's tools move no switches and grant no roles, so For has no effect"))
 	}
 	if !legalName.MatchString(c.Prefix) {
 		errs = append(errs, errors.New("the prefix must be ASCII letters, digits, _ and -"))
@@ -79,6 +83,10 @@ func (c *Config) check() error {
 		errs = append(errs, errors.New("the URL is not of the form https://example.com/mcp"))
 	}
 	return errors.Join(errs...)
+}
+
+func (c *Config) policies() []Policy {
+	return slices.AppendSeq([]Policy{c.Policy}, maps.Values(c.Tools))
 }
 
 // Upstream is a [runtime.Controller] whose tools are another server's. All
@@ -139,7 +147,12 @@ func (u *Upstream) Close() {
 func (u *Upstream) NitrogenController() wiring.Controller {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return wiring.Controller{Tools: u.tools, Watch: u.watch, Knows: func(name runtime.ToolName) bool { return slices.Contains(u.known, name) }}
+	c := wiring.Controller{Tools: u.tools, Watch: u.watch, Knows: func(name runtime.ToolName) bool { return slices.Contains(u.known, name) }}
+	for _, p := range u.config.policies() {
+		c.Gives = append(c.Gives, p.Taints...)
+		c.Heeds = append(c.Heeds, p.heeds()...)
+	}
+	return c
 }
 
 func (u *Upstream) prefixed(name string) runtime.ToolName {
@@ -243,13 +256,16 @@ func (u *Upstream) update(definitions []json.RawMessage) {
 			u.log.Warn("upstream tool left out", "error", err)
 			continue
 		}
-		u.config.Policy.apply(&t)
-		own.apply(&t)
+		u.config.Policy.apply(&t, "@"+u.config.Prefix)
+		own.apply(&t, "")
 		t.Name, t.Handler.Raw = u.prefixed(name), u.handler(name)
 		tools = append(tools, t)
 	}
 	if len(unmatched) > 0 {
 		u.log.Error("policies name tools that the upstream lacks", "names", slices.Sorted(maps.Keys(unmatched)))
+	}
+	if err := u.config.Policy.checkUsed(tools); err != nil {
+		u.log.Error("a policy has no effect", "error", err)
 	}
 	u.mu.Lock()
 	u.definitions, u.tools = definitions, tools

@@ -12,22 +12,24 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
-type known = map[*policy.Condition]bool
+type known = map[*policy.Condition]policy.Answer
 
 // Answers are those of one moment. Each condition is asked when the rule first
 // needs it, with no lock held.
 type Answers struct {
-	ask func(*policy.Condition) bool
+	ask func(*policy.Condition) policy.Answer
 
 	mu    sync.Mutex
 	known known
 }
 
 // NewAnswers returns answers that come from ask.
-func NewAnswers(ask func(*policy.Condition) bool) *Answers { return &Answers{ask: ask, known: known{}} }
+func NewAnswers(ask func(*policy.Condition) policy.Answer) *Answers {
+	return &Answers{ask: ask, known: known{}}
+}
 
-// Holds implements [policy.Answers].
-func (a *Answers) Holds(c *policy.Condition) bool {
+// To implements [policy.Answers].
+func (a *Answers) To(c *policy.Condition) policy.Answer {
 	a.mu.Lock()
 	answer, asked := a.known[c]
 	a.mu.Unlock()

@@ -35,6 +35,11 @@ type State struct {
 	// Own is the state of a handler that manages its rounds itself.
 	Own   string           `json:",omitempty"`
 	Notes disclosure.Notes `json:",omitzero"`
+	// Unpaid says that no round has run the handler, so the call is yet to be counted against its limits.
+	Unpaid bool `json:",omitempty"`
+	// Confirming says that the last round asked the person about the call, and ran no handler.
+	// Confirmed says that they have said yes.
+	Confirming, Confirmed bool `json:",omitempty"`
 }
 
 // Sealer seals and opens the state of one call.
@@ -50,6 +55,7 @@ func (s Sealer) Seal(earlier State, asked mcp.MultiRoundTripResult, notes disclo
 	next := State{
 		Nonce: rand.Text(), Expires: time.Now().Add(Timeout), Round: earlier.Round + 1,
 		Asked: map[string]string{}, Answers: earlier.Answers, Own: asked.RequestState, Notes: notes,
+		Unpaid: earlier.Unpaid, Confirmed: earlier.Confirmed, Confirming: earlier.Confirming,
 	}
 	for key, request := range asked.InputRequests {
 		id, err := questionID(key, request)
@@ -72,7 +78,7 @@ func (s Sealer) Open(sent mcp.MultiRoundTripParams) (State, bool) {
 	if state.Answers == nil {
 		state.Answers = map[string]json.RawMessage{}
 	}
-	for key, response := range state.ForRawHandler(sent.InputResponses).InputResponses {
+	for key, response := range state.asked(sent.InputResponses) {
 		answer, err := response.MarshalJSON()
 		if err == nil {
 			state.Answers[state.Asked[key]] = answer
@@ -81,12 +87,20 @@ func (s Sealer) Open(sent mcp.MultiRoundTripParams) (State, bool) {
 	return state, true
 }
 
-// ForRawHandler returns what a handler that manages its rounds itself is given:
-// its own state, and the responses to what was really asked.
-func (s *State) ForRawHandler(responses mcp.InputResponses) mcp.MultiRoundTripParams {
+// asked returns the responses to what was really asked.
+func (s *State) asked(responses mcp.InputResponses) mcp.InputResponses {
 	asked := maps.Clone(responses)
 	maps.DeleteFunc(asked, func(key string, _ mcp.InputResponse) bool { return s.Asked[key] == "" })
-	return mcp.MultiRoundTripParams{InputResponses: asked, RequestState: s.Own}
+	return asked
+}
+
+// ForRawHandler returns what a handler that manages its rounds itself is given:
+// its own state, and the responses to what it asked.
+func (s *State) ForRawHandler(responses mcp.InputResponses) mcp.MultiRoundTripParams {
+	if s.Confirming {
+		return mcp.MultiRoundTripParams{}
+	}
+	return mcp.MultiRoundTripParams{InputResponses: s.asked(responses), RequestState: s.Own}
 }
 
 // JoinHandle puts a session handle in front of a sealed state. A round that asks

@@ -11,12 +11,16 @@ import (
 )
 
 // TooEarly tells the caller of a listed tool what stands in its way.
-func TooEarly(catalog *policy.Catalog, facts policy.Facts, t *policy.Tool, why reasons.Reason) string {
+func TooEarly(catalog *policy.Catalog, facts policy.Facts, t *policy.Tool, why policy.Obstacle) string {
 	text := fmt.Sprintf("%s is not enabled for the current session state, so it was not run.", t)
 	switch {
-	case why == reasons.Revoked:
+	case why.Reason == reasons.Revoked:
 		return text + " It has been revoked, and no call brings it back."
-	case why == reasons.ConditionNotMet:
+	case why.Reason == reasons.Labelled:
+		return text + " It is withheld from a session that is labelled " + strings.Join(why.Names, " and ") + ", and no call brings it back."
+	case why.Because != "":
+		return text + " Its condition does not hold at the moment: " + why.Because
+	case why.Reason == reasons.ConditionNotMet:
 		return text + " Its condition does not hold at the moment."
 	case t.Gate && facts.State.Session.GateOpen:
 		return text + " The session has already begun."
@@ -52,7 +56,7 @@ func nextSteps(listed []*policy.Tool, facts policy.Facts, t *policy.Tool) (next 
 			seen[step] = true
 			if facts.Visible(step) {
 				next = append(next, step.ListedName())
-			} else if !facts.State.Revoked(step) {
+			} else if !facts.State.Revoked(step) && facts.Meets(step.Unless) == nil {
 				further = append(further, step)
 			}
 		}

@@ -16,6 +16,12 @@ type Sessions[Key comparable] struct {
 	bytes              int
 	byKey              map[Key]*session[Key]
 	guests, callers    queues
+	// Records whose lifetimes differ do not expire in the order of their queues, so
+	// they are swept for. swept is when that was last done, and left how many stayed.
+	lastTTL time.Duration
+	mixed   bool
+	swept   time.Time
+	left    int
 	// Displaced counts the sessions of guests that held something and gave way to callers.
 	Displaced int
 }
@@ -80,6 +86,8 @@ func (t *Sessions[Key]) Put(key Key, e Entry, now time.Time) bool {
 	if e.Record == nil {
 		return true
 	}
+	t.mixed = t.mixed || t.lastTTL != 0 && t.lastTTL != e.TTL
+	t.lastTTL = e.TTL
 	grows := old == nil || len(e.Record) > len(old.record)
 	if grows && !t.makeRoom(e, now) && !e.Restricts {
 		if old != nil {
@@ -160,6 +168,14 @@ func (t *Sessions[Key]) victims(forGuest bool) *queue {
 }
 
 func (t *Sessions[Key]) expire(now time.Time) {
+	if t.mixed && (len(t.byKey) > 2*t.left || !t.fits(smallRecord) && now.Sub(t.swept) >= time.Second) {
+		for _, s := range t.byKey {
+			if !now.Before(s.expires) {
+				t.drop(s)
+			}
+		}
+		t.swept, t.left = now, len(t.byKey)
+	}
 	for _, q := range [...]*queue{&t.guests.disposable, &t.guests.kept, &t.callers.disposable, &t.callers.kept} {
 		for s := t.oldest(q); s != nil && !now.Before(s.expires); s = t.oldest(q) {
 			t.drop(s)

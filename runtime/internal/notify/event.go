@@ -35,6 +35,9 @@ type Event struct {
 	Updated string `json:"updated,omitempty"`
 	// Reread says that the client's profile has changed.
 	Reread bool `json:"reread,omitempty"`
+	// Rescheduled says that what lapses in the session may have changed. NextLapse is the first of it, or zero.
+	Rescheduled bool           `json:"rescheduled,omitempty"`
+	NextLapse   policy.Instant `json:"nextLapse,omitempty"`
 	// Answer is for the call that waits at Mailbox, not for streams.
 	Mailbox string `json:"mailbox,omitempty"`
 	Answer  string `json:"answer,omitempty"`

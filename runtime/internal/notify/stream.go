@@ -54,6 +54,7 @@ type Stream struct {
 	sessionID string
 	inbox     inbox
 	siblings  *siblings
+	lapses    lapses
 	// broken says that Run has ended on an error.
 	broken bool
 }
@@ -93,6 +94,7 @@ func (s *Stream) Run(ctx context.Context, to wire.Peer) {
 	// On each tick it also checks whether its session has expired, for which the store has no event.
 	ticker := time.NewTicker(min(wire.KeepAliveInterval, max(s.listener.SessionTTL/2, 100*time.Millisecond)))
 	defer ticker.Stop()
+	defer s.lapses.stop()
 	var expired <-chan time.Time
 	if !s.listener.Expires.IsZero() {
 		expired = time.After(time.Until(s.listener.Expires))
@@ -100,6 +102,8 @@ func (s *Stream) Run(ctx context.Context, to wire.Peer) {
 	for {
 		var err error
 		select {
+		case <-s.lapses.alarm(s.view):
+			err = s.tellLapsed(ctx, to)
 		case <-s.inbox.arrived:
 			err = s.drain(ctx, to)
 		case <-ticker.C:
@@ -137,6 +141,7 @@ func (s *Stream) drain(ctx context.Context, to wire.Peer) error {
 	if s.siblings != nil {
 		s.siblings.newer, s.siblings.announced = nil, true
 	}
+	_ = s.reread(ctx) // for its lapses; after an error, the next tick tries again
 	return errors.Join(s.tell(to, policy.AllLists), s.tellUpdated(ctx, to, ""), s.checkExpiry(ctx, to))
 }
 
@@ -152,6 +157,8 @@ func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {
 	case e.Updated != "" && !s.siblings.speaks():
 	case e.Updated != "":
 		return s.tellUpdated(ctx, to, e.Updated)
+	case e.Rescheduled && e.Key == own:
+		s.reschedule(ctx, e.NextLapse)
 	case e.Reread:
 		return s.checkExpiry(ctx, to)
 	case e.was != nil:
@@ -182,6 +189,7 @@ func (s *Stream) tell(to wire.Peer, changed policy.Lists) error {
 func (s *Stream) reread(ctx context.Context) error {
 	view, err := s.listener.Read(ctx)
 	if err == nil {
+		s.lapses.pass(&s.view)
 		s.view = view
 	}
 	return err

@@ -26,6 +26,8 @@ type Options struct {
 	// Narrowed starts every tool switched off but those that Starting names.
 	Narrowed bool
 	Starting []Name
+	// Labels are those that code gives where the generator cannot see it.
+	Labels []string
 	// Builtins are listed after the others, and their names are reserved.
 	Builtins []wiring.Tool
 	// List gives a tool its listing.
@@ -58,7 +60,8 @@ type Catalog struct {
 	workflows   map[string]wiring.Workflow
 	gates       []*Tool
 	// asserted holds, for each name in an assertion, the tools that must come after it.
-	asserted map[Name][]Name
+	asserted    map[Name][]Name
+	heedsLabels bool
 	// starting, if the server is narrowed, holds what may start switched on.
 	starting Set[Name]
 	// present are the lists that the server has.
@@ -88,7 +91,7 @@ func NewCatalog(options Options, sources []Source) (*Catalog, error) {
 			errs = append(errs, fmt.Errorf("tool %q: %w", t.Name, err))
 		}
 	}
-	errs = append(errs, c.linkGates())
+	errs = append(errs, c.linkGates(), c.linkLabels(sources))
 	return c, errors.Join(errs...)
 }
 
@@ -160,14 +163,18 @@ func (c *Catalog) noteLasting(t *Tool, conditions map[string]*Condition) {
 	for _, group := range t.Groups {
 		c.groups[group] = append(c.groups[group], t.Name)
 	}
-	if t.When.Check == nil {
-		return
+	for _, when := range slices.Concat([]wiring.Condition{t.When}, t.AlsoWhen) {
+		if when.Check == nil {
+			continue
+		}
+		if conditions[when.Name] == nil {
+			conditions[when.Name] = &Condition{when}
+		}
+		t.Conditions = append(t.Conditions, conditions[when.Name])
 	}
-	if conditions[t.When.Name] == nil {
-		conditions[t.When.Name] = &Condition{t.When}
+	if t.Conditions != nil {
+		c.conditional = append(c.conditional, t)
 	}
-	t.Condition = conditions[t.When.Name]
-	c.conditional = append(c.conditional, t)
 }
 
 func (c *Catalog) noteTransient(t *Tool) {
@@ -230,7 +237,7 @@ func (c *Catalog) Find(kind Kind, listedName string) *Tool {
 
 // NeedsSessions reports whether any tool depends on a session or may change one.
 func (c *Catalog) NeedsSessions() bool {
-	return slices.ContainsFunc(c.all, func(t *Tool) bool {
+	return c.heedsLabels || slices.ContainsFunc(c.all, func(t *Tool) bool {
 		return t.Hidden || t.Exclusive || len(t.OnSuccess) > 0 || len(t.From) > 0 || len(t.After) > 0 || t.Handler.UsesSession
 	})
 }

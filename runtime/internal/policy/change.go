@@ -12,10 +12,12 @@ import (
 type Change struct {
 	Kind  ChangeKind
 	Tools []Name
-	// Names are the roles, the asserted names, or the one session value or state, that the change is about.
+	// Names are the roles, the labels, the asserted names, or the one session value or state, that the change is about.
 	Names []string
 	// Value is the session value; nil deletes it.
 	Value json.RawMessage
+	// Until, if not zero, is when the switches or the roles go back to how they start.
+	Until Instant
 
 	// transient are those of Tools whose switches have an order.
 	transient []Name
@@ -32,6 +34,7 @@ const (
 	Transition       ChangeKind = "transition"
 	OpenGate         ChangeKind = "open gate"
 	NoteSuccess      ChangeKind = "note success"
+	ClearLabels      ChangeKind = "clear labels"
 	Restore          ChangeKind = "restore"
 	RestoreForCaller ChangeKind = "restore for all sessions"
 )
@@ -40,6 +43,7 @@ const (
 const (
 	Disable         ChangeKind = "disable"
 	Reset           ChangeKind = "reset"
+	Taint           ChangeKind = "taint"
 	Revoke          ChangeKind = "revoke"
 	RevokeForCaller ChangeKind = "revoke for all sessions"
 	Lockdown        ChangeKind = "lockdown"
@@ -52,7 +56,9 @@ func MoveTo(state wiring.State) Change {
 
 // Grants reports whether the change needs a call that succeeded in time. Every
 // other change is a removal, and is kept whatever happens.
-func (c Change) Grants() bool { return c.Kind != Disable && c.Kind != Reset && !c.Revokes() }
+func (c Change) Grants() bool {
+	return c.Kind != Disable && c.Kind != Reset && c.Kind != Taint && !c.Revokes()
+}
 
 // Revokes reports whether nothing in the session can undo the change.
 func (c Change) Revokes() bool {
@@ -85,14 +91,17 @@ func (c Change) apply(s *State) {
 	session := &s.Session
 	switch c.Kind {
 	case Enable:
+		session.schedule(c.Until, c.Tools, nil)
 		session.On = session.On.With(c.Tools...)
 		session.Off = session.Off.Without(c.Tools...)
 		session.noteMoved(c.transient)
 	case Disable:
+		session.scheduleOff(c.Until, c.Tools)
 		session.Off = session.Off.With(c.Tools...)
 		session.On = session.On.Without(c.Tools...)
 		session.noteMoved(c.transient)
 	case GrantRoles:
+		session.schedule(c.Until, nil, c.Names)
 		session.Roles = session.Roles.With(c.Names...)
 	case SetValue:
 		session.setValue(c.Names[0], c.Value)
@@ -105,6 +114,10 @@ func (c Change) apply(s *State) {
 		session.noteSuccess(c.Names)
 	case Reset:
 		session.reset()
+	case Taint:
+		session.Labels = session.Labels.With(c.Names...)
+	case ClearLabels:
+		session.Labels = session.Labels.Without(c.Names...)
 	case Revoke:
 		session.Revoked = session.Revoked.With(c.Tools...)
 	case RevokeForCaller:
@@ -134,11 +147,11 @@ func (r *SessionRecord) setValue(name string, value json.RawMessage) {
 	put(&r.Values, name, value)
 }
 
-// reset forgets every grant and switch. Revocations stay.
+// reset forgets every grant and switch. Labels and revocations stay.
 func (r *SessionRecord) reset() {
 	*r = SessionRecord{
 		header: r.header, ID: r.ID, Revision: r.Revision, ResetAt: r.Revision,
-		Revoked: r.Revoked, Locked: r.Locked, Kept: r.Kept, Client: r.Client, HandleOnly: r.HandleOnly, Succeeded: r.Succeeded,
+		Labels: r.Labels, Revoked: r.Revoked, Locked: r.Locked, Kept: r.Kept, Client: r.Client, HandleOnly: r.HandleOnly, Succeeded: r.Succeeded,
 	}
 }
 

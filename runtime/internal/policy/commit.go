@@ -16,6 +16,8 @@ type Commit struct {
 	// Tool is the tool that was called, and Began the state in which the rule allowed it.
 	Tool  *Tool
 	Began *State
+	// Roles are those of the caller's credentials.
+	Roles []string
 	// Everyone holds the tools that are now revoked for the whole server.
 	Everyone Set[Name]
 	// RevokedItself says that another write of the same call has revoked Tool.
@@ -77,12 +79,19 @@ func (c *Commit) overtaken(current *State) string {
 		return "the session was reset while it was running"
 	case now.HiddenAt[c.Tool.Name] > began.Revision, current.Revoked(c.Tool) && !c.RevokedItself, c.Everyone.Covers(c.Tool):
 		return "the tool was withdrawn while it was running"
+	case c.lostRole(current):
+		return "the role that it needs lapsed while it was running"
 	case c.ClaimLost:
 		return "it lost the session's claim while it was running"
 	case c.Tool.Exclusive && current.stateOf(workflow) != c.Began.stateOf(workflow):
 		return "its workflow moved while it was running" // by a call that had lost the claim, and did not know
 	}
 	return ""
+}
+
+func (c *Commit) lostRole(current *State) bool {
+	credentials := Facts{Roles: c.Roles}
+	return credentials.hasRoles(c.Tool, c.Began.Session.Roles) && !credentials.hasRoles(c.Tool, current.Session.Roles)
 }
 
 // essentials returns the changes that are stored even when there is no room: the

@@ -15,6 +15,7 @@ type Debt struct {
 type Removal struct {
 	Kind  ChangeKind `json:"kind"`
 	Tools []Name     `json:"tools,omitempty"`
+	Until Instant    `json:"until,omitempty"`
 }
 
 // Pay returns the state with the debt's removals in it.
@@ -27,7 +28,9 @@ func (c *Catalog) Pay(s *State, debt Debt) *State {
 			s = s.Clone()
 			change.apply(s)
 		case change.Kind == Disable:
-			changes = append(changes, c.switching(Disable, change.Tools))
+			change = c.switching(Disable, change.Tools)
+			change.Until = removal.Until
+			changes = append(changes, change)
 		case !change.Grants():
 			changes = append(changes, change)
 		}

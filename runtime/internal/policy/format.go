@@ -30,6 +30,8 @@ var ErrUnreadable = errors.New("the stored record is corrupt or was written by a
 // since a release that ignored the member would lift the restriction.
 var features = map[string]func(*SessionRecord) bool{
 	"assertions": func(r *SessionRecord) bool { return len(r.Succeeded) > 0 },
+	"labels":     func(r *SessionRecord) bool { return len(r.Labels) > 0 },
+	"lapses":     func(r *SessionRecord) bool { return len(r.Lapses) > 0 },
 	"handleOnly": func(r *SessionRecord) bool { return r.HandleOnly },
 }
 

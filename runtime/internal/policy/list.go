@@ -9,7 +9,7 @@ func (c *Catalog) Listed(f Facts, t *Tool) bool {
 	case c.options.Disclosure == Dynamic || t.Kind != KindTool:
 		return f.Visible(t)
 	case c.options.Disclosure == Inline:
-		return t.Condition == nil && f.At(NoState).Visible(t)
+		return t.Conditions == nil && f.At(NoState).Visible(t)
 	}
 	return !f.Everyone.Covers(t) && f.hasRoles(t, nil) && f.hasScopes(t)
 }
@@ -82,7 +82,7 @@ func (c *Catalog) Unconditional(tools []*Tool) []*Tool {
 	if len(c.conditional) == 0 {
 		return tools
 	}
-	return slices.DeleteFunc(slices.Clone(tools), func(t *Tool) bool { return t.Condition != nil })
+	return slices.DeleteFunc(slices.Clone(tools), func(t *Tool) bool { return t.Conditions != nil })
 }
 
 // Differ adds to known the varying lists in which one of the tools is visible

@@ -17,12 +17,22 @@ type Facts struct {
 	Everyone Set[Name]
 	// Roles and Scopes are those of the caller's credentials.
 	Roles, Scopes []string
+	// EveryLabel says that the session could shed its labels, or that there is none.
+	// Every label then counts as carried.
+	EveryLabel bool
 	// Answers may be nil if no tool has a condition.
 	Answers Answers
 }
 
 // Answers gives the answers of when= methods.
-type Answers interface{ Holds(*Condition) bool }
+type Answers interface{ To(*Condition) Answer }
+
+// Answer is what a when= method said.
+type Answer struct {
+	Holds bool
+	// Because is the reason that it gave for not holding, if any.
+	Because string
+}
 
 // At returns the facts with another state, and the same answers.
 func (f Facts) At(state *State) Facts {
@@ -30,34 +40,60 @@ func (f Facts) At(state *State) Facts {
 	return f
 }
 
-// Barrier is the visibility rule. It returns what keeps a tool from being visible,
-// or "" if nothing does. Listing, calling and notifying all use it.
-func (f Facts) Barrier(t *Tool) reasons.Reason {
-	switch {
-	case t == nil:
-		return reasons.NoSuchTool
-	case f.State.Revoked(t) || f.Everyone.Covers(t):
-		return reasons.Revoked
-	case !f.State.SwitchedOn(t):
-		return reasons.SwitchedOff
-	case !f.State.InStateFor(t):
-		return reasons.WrongState
-	case !f.State.PastGateFor(t):
-		return reasons.Gate
-	case !f.hasRoles(t, f.State.Session.Roles):
-		return reasons.RoleMissing
-	case !f.hasScopes(t):
-		return reasons.ScopeMissing
-	case t.Condition != nil && !f.Answers.Holds(t.Condition): // late, since it alone costs anything
-		return reasons.ConditionNotMet
-	case f.State.Unmet(t) != "": // last, so that it means that nothing else would have stopped the call
-		return reasons.Assertion
+// Obstacle is one thing that keeps a tool from being visible.
+type Obstacle struct {
+	Reason reasons.Reason
+	// Names are the labels, the when= method or the asserted name that it is about.
+	Names []string
+	// Because is [Answer.Because].
+	Because string
+}
+
+// Obstacles is the visibility rule. It calls found with each thing that keeps a tool from
+// being visible, for as long as that returns true. Listing, calling and notifying all use it.
+func (f Facts) Obstacles(t *Tool, found func(Obstacle) bool) {
+	if t == nil {
+		found(Obstacle{Reason: reasons.NoSuchTool})
+		return
 	}
-	return ""
+	s := f.State
+	stops := func(reason reasons.Reason) bool { return !found(Obstacle{Reason: reason}) }
+	labels := f.Meets(t.Unless)
+	// Each case reports its obstacle if there is one, and is taken if no more are wanted.
+	switch {
+	case (s.Revoked(t) || f.Everyone.Covers(t)) && stops(reasons.Revoked),
+		labels != nil && !found(Obstacle{Reason: reasons.Labelled, Names: labels}),
+		!s.SwitchedOn(t) && stops(reasons.SwitchedOff),
+		!s.InStateFor(t) && stops(reasons.WrongState),
+		!s.PastGateFor(t) && stops(reasons.Gate),
+		!f.hasRoles(t, s.Session.Roles) && stops(reasons.RoleMissing),
+		!f.hasScopes(t) && stops(reasons.ScopeMissing):
+		return
+	}
+	// Conditions come late, since they alone cost anything.
+	for _, condition := range t.Conditions {
+		answer := f.Answers.To(condition)
+		if !answer.Holds && !found(Obstacle{Reason: reasons.ConditionNotMet, Names: []string{condition.Name}, Because: answer.Because}) {
+			return
+		}
+	}
+	// An assertion comes last, so that as a first obstacle it means that nothing else would have stopped the call.
+	if unmet := s.Unmet(t); unmet != "" {
+		found(Obstacle{Reason: reasons.Assertion, Names: []string{string(unmet)}})
+	}
+}
+
+// Obstacle returns the first of a tool's obstacles. Its Reason is empty if there is none.
+func (f Facts) Obstacle(t *Tool) (first Obstacle) {
+	f.Obstacles(t, func(o Obstacle) bool {
+		first = o
+		return false
+	})
+	return first
 }
 
 // Visible reports whether the tool can be called.
-func (f Facts) Visible(t *Tool) bool { return f.Barrier(t) == "" }
+func (f Facts) Visible(t *Tool) bool { return f.Obstacle(t).Reason == "" }
 
 // hasRoles reports whether each of the tool's lists has a role that is in the
 // credentials or was granted.

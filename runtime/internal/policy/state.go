@@ -18,6 +18,7 @@ type State struct {
 	Stored Encoded
 
 	offered atomic.Pointer[offer]
+	lapsed  atomic.Pointer[lapsed]
 }
 
 // NoState is the state of a key for which nothing is stored.
@@ -48,8 +49,11 @@ type SessionRecord struct {
 	GateOpen bool                    `json:"gateOpen,omitempty"`
 	// Succeeded is what assertions are held to. The map is shared, so it is replaced, never changed.
 	Succeeded map[Name]bool `json:"succeeded,omitempty"`
+	// Lapses are sorted by time. The slice is shared, so it is replaced, never changed.
+	Lapses []Lapse `json:"lapses,omitempty"`
 
-	Revoked Set[Name] `json:"revoked,omitempty"`
+	Labels  Set[string] `json:"labels,omitempty"`
+	Revoked Set[Name]   `json:"revoked,omitempty"`
 	// Locked revokes every tool that is not in Kept.
 	Locked bool      `json:"locked,omitempty"`
 	Kept   Set[Name] `json:"kept,omitempty"`

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -27,8 +28,8 @@ type Tool struct {
 	// OnSuccess are the changes that its directive makes, ahead of its handler's.
 	// OnFailure are those that it makes when the handler fails.
 	OnSuccess, OnFailure []Change
-	// Condition is its when= method, or nil.
-	Condition *Condition
+	// Conditions are its when= methods.
+	Conditions []*Condition
 
 	// owner is the type of its controller.
 	owner string
@@ -107,7 +108,7 @@ func newTool(spec wiring.Tool) (*Tool, error) {
 	if t.Kind == KindTemplate {
 		t.template, err = newURITemplate(t.URI)
 	}
-	return t, err
+	return t, errors.Join(err, t.checkGuards())
 }
 
 func kindOf(spec wiring.Tool) Kind {
@@ -130,6 +131,9 @@ func (t *Tool) String() string { return t.Kind.String() + " '" + t.ListedName() 
 
 // OnlyReads reports whether a call is declared to leave the application's data alone.
 func (t *Tool) OnlyReads() bool { return t.ReadOnly == wiring.Yes || t.Kind != KindTool }
+
+// MayAsk reports whether someone may have to agree to a call before its handler runs.
+func (t *Tool) MayAsk() bool { return t.Confirm.Always || len(t.Confirm.While) > 0 }
 
 // IsStep reports whether a call that succeeds moves a workflow on, or switches the tool itself off.
 func (t *Tool) IsStep() bool {

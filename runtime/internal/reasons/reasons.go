@@ -20,12 +20,14 @@ const (
 	Misused       Reason = "misused its session"
 	NotUpdated    Reason = "session not updated"
 	GrantsDropped Reason = "grants dropped"
+	Withheld      Reason = "result withheld"
 )
 
 // What keeps a tool from being visible. A refusal never gives these away.
 const (
 	NoSuchTool      Reason = "no such tool"
 	Revoked         Reason = "revoked"
+	Labelled        Reason = "labelled"
 	SwitchedOff     Reason = "switched off"
 	WrongState      Reason = "wrong workflow state"
 	Gate            Reason = "gate"
@@ -50,19 +52,28 @@ const (
 	InvalidArguments Reason = "invalid arguments"
 	Middleware       Reason = "middleware"
 	RateLimit        Reason = "rate limit"
+	OverBudget       Reason = "over budget"
+	// AskedToConfirm ends the round that asks. Declined and CannotAsk are refusals too, when they are about confirm.
+	AskedToConfirm Reason = "asked to confirm"
+	TooLongToShow  Reason = "too long to show"
 )
+
+// Listener lets nitrotest learn what no reply gives away.
+type Listener struct {
+	Refused func(name string, reason Reason)
+	// Connected gets the SessionRef of a stream's session.
+	Connected func(session string)
+}
 
 type listenerKey struct{}
 
-// Listen returns a context whose refusals go to hear. It lets nitrotest learn
-// what the reply must not give away.
-func Listen(ctx context.Context, hear func(name string, reason Reason)) context.Context {
-	return context.WithValue(ctx, listenerKey{}, hear)
+// Listen returns a context that has the listener.
+func Listen(ctx context.Context, l *Listener) context.Context {
+	return context.WithValue(ctx, listenerKey{}, l)
 }
 
-// Tell passes a refusal to the context's listener, if it has one.
-func Tell(ctx context.Context, name string, reason Reason) {
-	if hear, ok := ctx.Value(listenerKey{}).(func(string, Reason)); ok {
-		hear(name, reason)
-	}
+// ListenerOf returns the context's listener, or nil.
+func ListenerOf(ctx context.Context) *Listener {
+	l, _ := ctx.Value(listenerKey{}).(*Listener)
+	return l
 }

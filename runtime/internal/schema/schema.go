@@ -73,13 +73,18 @@ func (s *Schema) Declares(name string) bool {
 	return s.compile() == nil && resolve(s.compiled).Properties[name] != nil
 }
 
+// Mentions is Declares for a schema that need not compile.
+func (s *Schema) Mentions(name string) bool {
+	properties, _ := Cut([]byte(s.source), "properties")
+	property, _ := Cut(properties, name)
+	return property != nil || s.Declares(name)
+}
+
 // Bind checks a call's arguments and decodes them into a value from newInput,
 // whose type must always be the same.
 // The error lists each problem by path, for a model to read.
 func (s *Schema) Bind(arguments []byte, newInput func() any) (any, error) {
-	if len(arguments) == 0 || string(arguments) == "null" || string(arguments) == `""` {
-		arguments = []byte("{}")
-	}
+	arguments = orEmpty(arguments)
 	if s.compile() == nil && s.outline.accepts(arguments) {
 		input := newInput()
 		if s.decode(arguments, input) == nil {
@@ -125,6 +130,29 @@ func (s *Schema) bindTree(arguments []byte, newInput func() any) (any, error) {
 		return nil, b.problems
 	}
 	return input, nil
+}
+
+// Effective returns the members of arguments that Bind has accepted, as the handler
+// gets them: with defaults, and with what a host has quoted respelt.
+func (s *Schema) Effective(arguments []byte) (map[string]any, error) {
+	b := binder{foreign: s.foreign}
+	tree, ok := b.parse(orEmpty(arguments), nil)
+	if ok && s.compile() == nil {
+		tree = b.adjust(tree, s.compiled, nil)
+	}
+	members, isObject := tree.(map[string]any)
+	if !isObject {
+		return nil, errors.New("the arguments are not an object")
+	}
+	return members, nil
+}
+
+// orEmpty returns an empty object for the ways in which hosts send no arguments.
+func orEmpty(arguments []byte) []byte {
+	if len(arguments) == 0 || string(arguments) == "null" || string(arguments) == `""` {
+		return []byte("{}")
+	}
+	return arguments
 }
 
 func (s *Schema) decode(arguments []byte, input any) error {

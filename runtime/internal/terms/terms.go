@@ -15,24 +15,24 @@ type Terms struct {
 	// Restricts says that the write takes something away, and adds next to nothing.
 	// A store that is full should still accept it.
 	Restricts bool
-	// Guard, if set, is a third record that must be unchanged. It is set only for a
-	// store that has said, through ChecksGuards, that it checks them.
-	Guard        *Guard
-	ChecksGuards *atomic.Bool
+	// Proviso, if set, is a third record that must be unchanged. It is set only for a
+	// store that has said, through ChecksProvisos, that it checks them.
+	Proviso        *Proviso
+	ChecksProvisos *atomic.Bool
 	// Log, if set, is the server's.
 	Log *slog.Logger
 	// OnlyGuests says that the server has no authenticator.
 	OnlyGuests bool
 }
 
-// Guard is the record of a caller, as the server last read it.
-type Guard struct {
+// Proviso is the record of a caller, as the server last read it.
+type Proviso struct {
 	Caller string
 	Record []byte
 }
 
-// ErrGuard is the error of a Swap whose guard has changed, or cannot be checked. Nothing was written.
-var ErrGuard = errors.New("the guarded record may have changed")
+// ErrProviso is the error of a Swap whose proviso has changed, or cannot be checked. Nothing was written.
+var ErrProviso = errors.New("the record of the proviso may have changed")
 
 type contextKey struct{}
 
@@ -41,11 +41,11 @@ func With(ctx context.Context, t Terms) context.Context {
 	return context.WithValue(ctx, contextKey{}, t)
 }
 
-// Accept returns an operation's terms, and tells the server whether the store checks guards.
-func Accept(ctx context.Context, checksGuards bool) Terms {
+// Accept returns an operation's terms, and tells the server whether the store checks provisos.
+func Accept(ctx context.Context, checksProvisos bool) Terms {
 	t, _ := ctx.Value(contextKey{}).(Terms)
-	if t.ChecksGuards != nil {
-		t.ChecksGuards.Store(checksGuards)
+	if t.ChecksProvisos != nil {
+		t.ChecksProvisos.Store(checksProvisos)
 	}
 	return t
 }

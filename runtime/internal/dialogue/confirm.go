@@ -1,0 +1,69 @@
+package dialogue
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/inert"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+)
+
+const (
+	// ConfirmKey is the key of a confirmation among a round's questions, and the name of its one field.
+	ConfirmKey = "confirm"
+	// ConfirmSchema is the form of a confirmation.
+	ConfirmSchema = `{"type":"object","properties":{"confirm":{"type":"boolean","title":"Yes, go ahead","default":false}},"required":["confirm"]}`
+	// MaxConfirmation is the length in bytes of the longest message. None is ever cut.
+	MaxConfirmation = 16 << 10
+)
+
+// ErrTooLong is the error of a message that is longer than [MaxConfirmation].
+var ErrTooLong = fmt.Errorf("it must be confirmed, but there is too much to show (the limit is %d bytes)", MaxConfirmation)
+
+// Confirmation returns the question with a message that is already inert.
+func Confirmation(message string) (mcp.InputRequest, error) {
+	if len(message) > MaxConfirmation {
+		return mcp.InputRequest{}, ErrTooLong
+	}
+	return mcp.NewElicitationInputRequest(mcp.ElicitationParams{Message: message, RequestedSchema: json.RawMessage(ConfirmSchema)}), nil
+}
+
+// Describe returns the message that asks about a call. labels are those that are the cause, if any.
+func Describe(t *policy.Tool, arguments map[string]any, labels []string) string {
+	lines := []string{"Allow " + inert.Text(string(t.Name)) + "?"}
+	if len(labels) > 0 {
+		lines[0] += " This conversation may hold " + strings.Join(labels, " and ") + " content."
+	}
+	if len(arguments) > 0 {
+		lines = append(lines, inert.Arguments(arguments))
+	}
+	return strings.Join(lines, "\n\n")
+}
+
+// IsYes reports whether an answer from [Round.Input] is an explicit yes.
+func IsYes(answer mcp.InputResponse) bool {
+	if answer.Elicitation == nil || answer.Elicitation.Action != mcp.ElicitationResponseActionAccept {
+		return false
+	}
+	content, _ := answer.Elicitation.Content.(json.RawMessage)
+	var fields map[string]json.RawMessage
+	return json.Unmarshal(content, &fields) == nil && string(fields[ConfirmKey]) == "true"
+}
+
+// Refused takes in the answer to the last round's confirmation, if it had one, and
+// reports whether that was anything but a yes. With no answer, the person is asked again.
+func (s *State) Refused() bool {
+	if !s.Confirming {
+		return false
+	}
+	id := s.Asked[ConfirmKey]
+	if s.Answers[id] == nil {
+		return false
+	}
+	answer, _ := decodeAnswer(s.Answers[id], mcp.MethodElicitationCreate)
+	s.Confirmed = IsYes(answer)
+	return !s.Confirmed
+}

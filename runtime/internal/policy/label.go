@@ -1,0 +1,93 @@
+package policy
+
+// A label says what a session has been exposed to. It is a restriction, so only an
+// operator or the session's end removes one.
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+var legalLabel = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+// CheckLabels reports the first name that cannot be a label.
+func CheckLabels(labels []string) error {
+	for _, label := range labels {
+		if !legalLabel.MatchString(label) {
+			return fmt.Errorf("illegal label %.80q; use up to 64 ASCII letters, digits, _ and -", label)
+		}
+	}
+	return nil
+}
+
+// Carries reports whether the session counts as having all of the labels.
+func (f Facts) Carries(labels []string) bool {
+	return f.EveryLabel || !slices.ContainsFunc(labels, func(label string) bool { return !f.State.Session.Labels.Has(label) })
+}
+
+// Meets returns the first of the lists of labels that the session carries, or nil.
+func (f Facts) Meets(labels wiring.Labels) []string {
+	if i := slices.IndexFunc(labels, f.Carries); i >= 0 {
+		return labels[i]
+	}
+	return nil
+}
+
+// MustConfirm reports whether a call of the tool needs a yes or a waiver.
+func (f Facts) MustConfirm(t *Tool) bool { return t.Confirm.Always || f.Meets(t.Confirm.While) != nil }
+
+// heeds returns the labels in the tool's guards.
+func (t *Tool) heeds() []string { return slices.Concat(slices.Concat(t.Unless, t.Confirm.While)...) }
+
+// checkGuards reports a guard that could not do what it says.
+func (t *Tool) checkGuards() error {
+	errs := []error{CheckLabels(t.Taints), CheckLabels(t.heeds())}
+	if slices.ContainsFunc(slices.Concat(t.Unless, t.Confirm.While), func(all []string) bool { return len(all) == 0 }) {
+		errs = append(errs, errors.New("a guard has an empty list of labels"))
+	}
+	for _, b := range t.Budgets {
+		if b.Limit < 1 || b.Per.Milliseconds() < 1 {
+			errs = append(errs, fmt.Errorf("the budget of %q is out of range", b.Argument))
+		}
+		if !t.InputSchema.Mentions(b.Argument) {
+			errs = append(errs, fmt.Errorf("it has a budget of %q, but no such argument", b.Argument))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// linkLabels makes sure that each label in a guard is one that a session can get.
+// A guard on any other would never take effect.
+func (c *Catalog) linkLabels(sources []Source) error {
+	given := Set[string]{}.With(c.options.Labels...)
+	for _, source := range sources {
+		given = given.With(source.Gives...)
+	}
+	for _, t := range c.all {
+		given = given.With(t.Taints...)
+	}
+	errs := []error{CheckLabels(given)}
+	heed := func(who string, labels []string) {
+		c.heedsLabels = c.heedsLabels || len(labels) > 0
+		for _, label := range (Set[string]{}).With(labels...).Without(given...) {
+			errs = append(errs, fmt.Errorf("%s is guarded by the label %q, which nothing in this server gives; "+
+				"pass the controller that gives it to WithControllers, or declare it with WithLabels", who, label))
+		}
+	}
+	for _, source := range sources {
+		heed(source.Owner, source.Heeds)
+	}
+	for _, t := range c.all {
+		if heeded := t.heeds(); len(heeded) > 0 {
+			heed(fmt.Sprintf("tool %q", t.Name), heeded)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// HeedsLabels reports whether any guard depends on a label.
+func (c *Catalog) HeedsLabels() bool { return c.heedsLabels }

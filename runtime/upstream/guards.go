@@ -1,0 +1,73 @@
+package upstream
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/schema"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+func labels(written []string) (lists wiring.Labels) {
+	for _, list := range written {
+		lists = append(lists, strings.Split(list, "+"))
+	}
+	return lists
+}
+
+// heeds returns the labels in the policy's guards.
+func (p Policy) heeds() []string { return slices.Concat(labels(slices.Concat(p.Unless, p.Confirm))...) }
+
+func (p Policy) checkGuards() error {
+	for _, b := range p.Budgets {
+		if b.Argument == "" || b.Limit < 1 || b.Per < time.Millisecond {
+			return fmt.Errorf("the budget of %q needs an Argument, a Limit of 1 or more, and a Per of a millisecond or more", b.Argument)
+		}
+	}
+	if p.For != 0 && p.For < time.Millisecond {
+		return errors.New("the policy's For is less than a millisecond")
+	}
+	return policy.CheckLabels(slices.Concat(p.Taints, p.heeds()))
+}
+
+// checkWaiver reports a Waive with nothing to waive, in its own policy or in those that hold with it.
+func (p Policy) checkWaiver(others ...Policy) error {
+	asks := func(p Policy) bool { return p.AlwaysConfirm || len(p.Confirm) > 0 }
+	if p.Waive != nil && !asks(p) && !slices.ContainsFunc(others, asks) {
+		return errors.New("a policy has Waive, but nothing asks; add Confirm or AlwaysConfirm")
+	}
+	return nil
+}
+
+// checkUsed reports a shared budget whose argument none of the tools has.
+func (p Policy) checkUsed(tools []wiring.Tool) error {
+	for _, b := range p.Budgets {
+		if !slices.ContainsFunc(tools, func(t wiring.Tool) bool { return declares(t.Input, b.Argument) }) {
+			return fmt.Errorf("no tool has the argument %q of a budget", b.Argument)
+		}
+	}
+	return nil
+}
+
+func declares(input, argument string) bool { return schema.Foreign(input).Mentions(argument) }
+
+func (p Policy) applyGuards(t *wiring.Tool, pool string) {
+	t.Taints = slices.Concat(t.Taints, p.Taints)
+	t.Unless = slices.Concat(t.Unless, labels(p.Unless))
+	t.Confirm.While = slices.Concat(t.Confirm.While, labels(p.Confirm))
+	t.Confirm.Always = t.Confirm.Always || p.AlwaysConfirm
+	t.For = p.For
+	if p.Waive != nil {
+		t.Waive = wiring.Waive(p.Waive)
+	}
+	for _, b := range p.Budgets {
+		// The server leaves out, with an error, a tool whose own budget names an argument that it lacks.
+		if pool == "" || declares(t.Input, b.Argument) {
+			t.Budgets = append(t.Budgets, wiring.Budget{Argument: b.Argument, Limit: b.Limit, Per: b.Per, Pool: pool})
+		}
+	}
+}
