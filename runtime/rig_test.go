@@ -189,6 +189,14 @@ func (r *rig) wantChanges(c *mt.Client, want int) {
 	mt.Equal(r.t, "notifications", len(c.Changes()), want)
 }
 
+// wantNews checks that one notification has come on the client's stream. One that fell back to initialize over HTTP has none.
+func (r *rig) wantNews(c *mt.Client) {
+	r.t.Helper()
+	if r.way != fallsBack {
+		r.wantChanges(c, 1)
+	}
+}
+
 // hold starts a call and returns when its handler has run the script. finish
 // lets the handler return.
 func (r *rig) hold(c *mt.Client, tool string, script func(execution)) (finish func() mt.Reply) {

@@ -95,9 +95,9 @@ func TestRun(t *testing.T) {
 	}
 	loan := nitrotest.InWorkflow("loan:new", "loan:ok", "loan:rejected")
 	effects, err := nitrotest.Run(t, handle(nil), painter, red, loan)
-	mt.Equal(t, "success", fmt.Sprint(effects, err), "{[a @b] [c] [d] [red ann] loan:rejected false false} <nil>")
+	mt.Equal(t, "success", fmt.Sprint(effects, err), "{[a @b] [c] [d] [red ann] loan:rejected false false []} <nil>")
 	effects, err = nitrotest.Run(t, handle(boom), painter, red, loan)
-	mt.Equal(t, "failure", fmt.Sprint(effects, errors.Is(err, boom)), "{[] [c] [d] []  false false} true")
+	mt.Equal(t, "failure", fmt.Sprint(effects, errors.Is(err, boom)), "{[] [c] [d] []  false false []} true")
 	_, err = nitrotest.Run(t, handle(nil), painter, red)
 	mt.Contains(t, fmt.Sprint(err), "not in the tool's to=")
 	effects, err = nitrotest.Run(t, func(ctx *runtime.ExecutionContext) error { ctx.ResetSession(); ctx.Lockdown(); return nil })

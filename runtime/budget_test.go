@@ -1,0 +1,123 @@
+package runtime_test
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+func amount(n any) mt.Args { return mt.Args{"amount": n} }
+
+func TestBudgetHoldsInAnySpan(t *testing.T) {
+	eachDesk(t, func(t *testing.T, d *desk) {
+		c := d.connect()
+		c.Call("refund", amount("30"))
+		pass(40 * time.Minute)
+		c.WantError("refund", mt.Args{"amount": 60, "body": "fail"}, "boom") // which is not given back
+		c.Call("act", d.Do(reset))
+		c.WantError("refund", amount(11), "amount may add up to 100 in any 1h, and only 10 of that is left; this call would fit in 20m")
+		c.WantError("refund", amount(41), "would fit in 1h")
+		c.WantError("refund", `{"amount":9223372036854775807}`, "this call alone is more")
+		c.Call("refund", `{"amount":1e1}`)
+		c.Call("refund", nil)
+		pass(20 * time.Minute)
+		c.WantError("refund", amount(31), "only 30 of that")
+		c.Call("refund", amount(30))
+		d.want(0, 5)
+	})
+}
+
+func TestBudgetIsTheCallersOnEveryReplicaAndInEverySession(t *testing.T) {
+	eachEra(t, func(t *testing.T, r *rig) {
+		desks := []*desk{openDesk(r, r.withKeys()), openDesk(r.replica(), r.withKeys())}
+		var all sync.WaitGroup
+		for i := range 30 {
+			c := desks[i%2].as("ann", string(rune('a'+i%26)))
+			all.Go(func() { c.Try("refund", amount(7)) })
+		}
+		all.Wait()
+		mt.Equal(t, "runs", len(desks[0].ran.take())+len(desks[1].ran.take()), 14)
+		r.as("teller", "a").Call("refund", amount(100))
+	})
+}
+
+func TestGuestsWhoCouldShedTheirSessionShareABudget(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := openDesk(r, handles...).raw(mt.Modern)
+		handle := func() string { return mt.Dial(t, r.web, mt.URL, mt.Modern, nil).Call("unlock", nil).Handle() }
+		raw.Call("refund", withHandle(handle(), amount(100))).Want(t, http.StatusOK, "done")
+		raw.Call("refund", withHandle(handle(), amount(1))).Want(t, http.StatusOK, "budget")
+		raw.Call("refund", amount(1)).Want(t, http.StatusOK, "budget")
+	})
+}
+
+func TestSeveralBudgetsAreCountedTogetherOrNotAtAll(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		d := &desk{rig: r}
+		shared := wiring.Budget{Argument: "amount", Limit: 150, Per: 24 * time.Hour, Pool: "desk"}
+		d.open([]wiring.Tool{
+			d.guarded(wiring.Tool{Name: "refund", Budgets: []wiring.Budget{shared, hundred[0]}}),
+			d.guarded(wiring.Tool{Name: "credit", Budgets: []wiring.Budget{shared}}),
+		})
+		c := d.connect()
+		c.Call("refund", amount(100))
+		c.WantError("refund", amount(50), "100 in any 1h")
+		c.Call("credit", amount(50))
+		pass(time.Hour)
+		c.WantError("refund", amount(1), "150 in any 24h")
+	})
+}
+
+func TestCallThatDoesNotRunUsesNoBudget(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		refuses := true
+		d := openDesk(r, runtime.WithMiddleware(func(ctx context.Context, _ runtime.Call, next func(context.Context) error) error {
+			if refuses {
+				return errBoom
+			}
+			return next(ctx)
+		}))
+		c := d.connect()
+		c.WantError("refund", amount(100), "boom")
+		refuses = false
+		d.store.failSwap.Store(true)
+		mt.Contains(t, c.Try("refund", amount(100)).Text, "store is unavailable")
+		d.store.failSwap.Store(false)
+		d.want(0, 0)
+		c.Call("refund", amount(100))
+	})
+}
+
+func TestManySmallAmountsKeepTheRecordSmallAndTheSumWhole(t *testing.T) {
+	directBubble(t, func(t *testing.T, r *rig) {
+		d := &desk{rig: r}
+		d.open([]wiring.Tool{d.guarded(wiring.Tool{Name: "refund", Budgets: []wiring.Budget{{Argument: "amount", Limit: 400, Per: time.Hour}}})})
+		c := d.connect()
+		for range 400 {
+			c.Call("refund", amount(1))
+			pass(time.Second)
+		}
+		c.WantError("refund", amount(1), "only 0 of that")
+		mt.Equal(t, "small", len(d.store.lastUpdate.Load().New.Session) < 6<<10, true)
+		pass(time.Hour)
+		c.Call("refund", amount(400))
+	})
+}
+
+func TestLongLivedBudgetDoesNotKeepExpiredSessionsInMemory(t *testing.T) {
+	directBubble(t, func(t *testing.T, r *rig) {
+		r.store = &flakyStore{Store: runtime.NewMemoryStore(4)}
+		raw := openDesk(r, runtime.WithSessionTTL(time.Minute)).raw(mt.Modern)
+		raw.With(sessionHeader, "payer").Call("refund", amount(1)).Want(t, http.StatusOK, "done")
+		for _, session := range []string{"a", "b", "c", "d", "e", "f"} {
+			raw.With(sessionHeader, session).Call("unlock", nil).Want(t, http.StatusOK, "done")
+			pass(time.Minute)
+		}
+	})
+}
