@@ -96,8 +96,8 @@ func enabled(t *model.Tool, in []analysed, problems *diag.List) {
 func (a analysed) inspect(t *model.Tool, problems *diag.List) {
 	if t.Hints["destructive"] && a.system.AtStart(t, true) {
 		unless := ""
-		if t.When.Name != "" {
-			unless = " whenever " + t.When.Name + " says so"
+		if len(t.When) > 0 {
+			unless = " whenever " + model.Join(t.When, " says so and ") + " says so"
 		}
 		problems.Warnf(t.Pos, "a new anonymous session can see the destructive tool %q%s; add hidden, roles=, scopes= or from=", t.Name, unless)
 	}

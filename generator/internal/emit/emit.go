@@ -152,7 +152,10 @@ func (e emitter) tool(t *model.Tool) fields {
 		}
 	}))
 	f.add(len(t.Scopes) > 0, "Scopes", jen.Index().String().Add(values(t.Scopes, literal)))
-	f.add(t.When.Name != "", "When", jen.Qual(wiringPath, "When").Call(jen.Lit(t.When.Name), jen.Id("c").Dot(t.When.Name)))
+	if len(t.When) > 0 {
+		f.add(true, "When", condition(t.When[0].Name))
+		f.add(len(t.When) > 1, "AlsoWhen", jen.Index().Qual(wiringPath, "Condition").Add(values(t.When[1:], condition)))
+	}
 	f.add(len(t.After) > 0, "After", e.names(t.After))
 	if w := t.Workflow; w != nil {
 		state := func(name string) jen.Code { return e.name(w.State(name)) }
@@ -175,6 +178,10 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(t.Complete.Name != "", "Complete", jen.Qual(wiringPath, "Complete").Call(jen.Id("c").Dot(t.Complete.Name)))
 	f.add(true, "Handler", jen.Qual(wiringPath, adapter(t)).Call(jen.Id("c").Dot(t.Method)))
 	return f
+}
+
+func condition(method string) jen.Code {
+	return jen.Qual(wiringPath, "When").Call(jen.Lit(method), jen.Id("c").Dot(method))
 }
 
 func arguments(all []model.Argument) jen.Code {

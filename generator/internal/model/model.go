@@ -68,10 +68,22 @@ type Tool struct {
 	// Roles has the controller's list and the tool's; one role of each is needed.
 	Roles  [][]Ref
 	Scopes []Ref
-	// When names a method of the controller.
-	When    Ref
+	// When names methods of the controller, which must all say true.
+	When    []Ref
 	Timeout time.Duration
 	Rate    Rate
+
+	// Taints are the labels that the session carries from before the handler runs.
+	Taints []Ref
+	// Unless and Confirm are met while the session carries all the labels of one
+	// of their sets. Confirm is empty if AlwaysConfirm is set.
+	Unless, Confirm [][]Ref
+	AlwaysConfirm   bool
+	// Waive names the method of the controller that can let a call run unasked.
+	Waive   Ref
+	Budgets []Budget
+	// For, if not zero, is how long the switches and roles that a call sets last.
+	For time.Duration
 
 	// WorkflowName is the workflow that From, To and OnError belong to, and
 	// Workflow its declaration once that has been found.
@@ -187,7 +199,8 @@ func (t *Tool) Requires() []string {
 		o.list("roles", roles...)
 	}
 	o.list("scopes", t.Scopes...)
-	o.list("when", t.When)
+	o.list("when", t.When...)
+	o.labelSets("unless", t.Unless)
 	o.list("workflow", t.WorkflowName)
 	o.list("from", t.From...)
 	return o
@@ -207,7 +220,7 @@ func (t *Tool) Declares() []string {
 	o.flag("exclusive", t.Exclusive)
 	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
-	return o
+	return append(o, t.Guards()...)
 }
 
 type options []string

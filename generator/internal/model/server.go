@@ -66,6 +66,10 @@ const (
 	Grant      EffectKind = "GrantRoles"
 	Transition EffectKind = "Transition"
 	Reset      EffectKind = "ResetSession"
+	// Taint is ctx.Taint. Its name is a label.
+	Taint EffectKind = "taint"
+	// Confirm is runtime.Confirm. It has no name.
+	Confirm EffectKind = "confirm"
 	// Escape is a context that reaches unknown code, which may do any of the others.
 	Escape EffectKind = "escape"
 )

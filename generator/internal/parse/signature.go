@@ -59,8 +59,10 @@ func (s signatures) controller(c *model.Controller) {
 		c.Pointer = c.Pointer || pointer
 		s.parameters(t, decl, signature)
 		s.results(t, decl, signature.Results())
-		if when := s.helper(c, object, t.When); when != nil && !matches(when, nil, "bool") {
-			s.problems.Errorf(t.When.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", t.When.Name)
+		for _, name := range t.When {
+			if when := s.helper(c, object, name); when != nil && !matches(when, nil, "bool") {
+				s.problems.Errorf(name.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", name.Name)
+			}
 		}
 		if complete := s.helper(c, object, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string") {
 			s.problems.Errorf(t.Complete.Pos, "complete= needs a method of the form %s(ctx, runtime.Completion) ([]string, error); change its signature", t.Complete.Name)

@@ -135,7 +135,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Enables:     own.list("enables"),
 		Disables:    own.list("disables"),
 		Scopes:      p.scopes(slices.Concat(shared.list("scopes"), own.list("scopes"))),
-		When:        own.text("when"),
+		When:        own.list("when"),
 		Timeout:     p.timeout(own.text("timeout")),
 		Rate:        p.rate(own.text("rate")),
 		Gate:        own.has("gate"),

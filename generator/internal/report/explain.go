@@ -76,8 +76,8 @@ func requirements(server *model.Server, system *reach.System, t *model.Tool) (li
 	if len(t.Scopes) > 0 {
 		lines = append(lines, "scope "+model.Join(t.Scopes, " and "))
 	}
-	if t.When.Name != "" {
-		lines = append(lines, t.Controller.Type+"."+t.When.Name+" to say true")
+	for _, when := range t.When {
+		lines = append(lines, t.Controller.Type+"."+when.Name+" to say true")
 	}
 	return orElse(lines, "nothing")
 }

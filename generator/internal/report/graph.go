@@ -118,8 +118,8 @@ func (g *graph) tool(t *model.Tool) string {
 	if t.Hints["destructive"] {
 		lines, class = append(lines, "destructive"), "destructive"
 	}
-	if t.When.Name != "" {
-		lines = append(lines, "when "+t.When.Name)
+	if len(t.When) > 0 {
+		lines = append(lines, "when "+model.Join(t.When, " and "))
 	}
 	if len(t.After) > 0 {
 		lines = append(lines, "asserts after "+model.Join(t.After, ", "))

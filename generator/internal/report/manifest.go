@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 	"github.com/nitrogen/nitrogen/internal/span"
@@ -74,7 +75,7 @@ func Manifest(server *model.Server) ([]byte, error) {
 	for t := range server.Tools() {
 		e := entry{
 			Name: t.Name, Title: t.Title, Description: t.Description, URI: t.URI.Name, Hints: t.Hints, Hidden: t.Hidden, Groups: sorted(t.Groups),
-			Scopes: sorted(t.Scopes), When: t.When.Name,
+			Scopes: sorted(t.Scopes), When: strings.Join(model.Names(t.When), ","),
 			Workflow: t.WorkflowName.Name, From: sorted(t.From), To: model.Names(t.To), OnError: t.OnError.Name, Gate: t.Gate,
 			Enables: sorted(t.Enables), Disables: sorted(t.Disables), Code: summarise(server.Effects[t]), After: sorted(t.After),
 			Exclusive: t.Exclusive, Input: json.RawMessage(t.Input), Output: json.RawMessage(t.Output),
