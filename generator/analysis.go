@@ -97,7 +97,7 @@ func (j *job) readServers(ctx context.Context) error {
 	if err := j.load(ctx, patterns); err != nil || j.problems.Failed() {
 		return err
 	}
-	all := j.packages
+	all := j.loaded
 	// To name a program is to name all of it, so that no assertion in it goes unchecked.
 	for _, l := range linkages {
 		if slices.Contains(given, l.Main) {
@@ -112,8 +112,7 @@ func (j *job) readServers(ctx context.Context) error {
 	for _, l := range joinUnlinked(linkages, all) {
 		server := &model.Server{Main: l.Main, Unlinked: l.Unlinked}
 		for _, pkg := range l.Foreign {
-			declared := parse.Declarations(j.program.Fset, j.program.ParseMarked(pkg.GoFiles))
-			declared.Path, server.Packages = pkg.PkgPath, append(server.Packages, declared)
+			server.Packages = append(server.Packages, parse.Dependency(j.program, pkg))
 		}
 		check.Workflows(server.Packages, func() []*model.Package { return all }, new(diag.List))
 		server.Packages = append(server.Packages, modelsOf(l, all)...)

@@ -12,8 +12,8 @@ import (
 	"go/token"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nitrogen/nitrogen/generator/internal/check"
 	"github.com/nitrogen/nitrogen/generator/internal/diag"
@@ -64,6 +64,7 @@ func Check(ctx context.Context, cfg Config) error {
 				return err
 			}
 		}
+		check.Unheeded(j.packages, func() []*model.Package { return slices.Concat(j.loaded, j.rest.declarations()) }, &j.problems)
 		var proofs strings.Builder
 		for _, proof := range check.Reach(j.packages, j.servers, &j.problems) {
 			fmt.Fprintf(&proofs, "%s: %s\n", proof.Pos, proof.Name)
@@ -79,7 +80,10 @@ type job struct {
 	program  *load.Program
 	// packages are those that the patterns match.
 	packages []*model.Package
-	servers  []*model.Server
+	// loaded are those and the other packages of their programs, and rest is the remainder of the workspace.
+	loaded  []*model.Package
+	rest    *rest
+	servers []*model.Server
 }
 
 func run(ctx context.Context, cfg Config, read func(*job, context.Context) error, work func(*job) error) (err error) {
@@ -117,20 +121,10 @@ func (j *job) load(ctx context.Context, patterns []string) (err error) {
 		check.Clashes(pkg, &j.problems)
 		j.packages = append(j.packages, pkg)
 	}
-	others := sync.OnceValue(j.others)
-	check.Names(j.packages, others, &j.problems)
-	check.Workflows(j.packages, others, &j.problems)
+	j.loaded = j.packages
+	j.rest = &rest{program: j.program, problems: &j.problems}
+	check.Names(j.packages, j.rest.declarations, &j.problems)
+	check.Workflows(j.packages, j.rest.declarations, &j.problems)
+	check.Labels(j.packages, j.rest.declarations, j.rest.codeLabels, &j.problems)
 	return nil
-}
-
-// others returns what the rest of the workspace declares.
-func (j *job) others() (declared []*model.Package) {
-	others, err := j.program.Others()
-	if err != nil {
-		j.problems.Errorf(token.Position{}, "listing the other packages of the module: %v", err)
-	}
-	for _, pkg := range others {
-		declared = append(declared, parse.Declarations(j.program.Fset, j.program.ParseMarked(pkg.GoFiles)))
-	}
-	return declared
 }

@@ -19,6 +19,8 @@ type analysed struct {
 	// linked holds the names that the main package's imports declare.
 	linked map[string]bool
 	gates  []*model.Tool
+	// sources are the tools that give labels.
+	sources []source
 	// ungated is the system without the gates' controllers. It is nil if there are none.
 	ungated *reach.System
 }
@@ -27,7 +29,7 @@ func analyse(server *model.Server) analysed {
 	system := reach.New(server)
 	a := analysed{
 		Server: server, system: system, known: system.Range(false), assumed: system.Range(true),
-		members: server.Members(), linked: linkedNames(server),
+		members: server.Members(), linked: linkedNames(server), sources: sourcesOf(server),
 	}
 	for t := range server.Tools() {
 		if t.Gate {
@@ -49,9 +51,10 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 	for _, server := range servers {
 		all = append(all, analyse(server))
 		reportTwice(workflowsOf(server.Packages), problems)
+		warnOfSharedPools(server, problems)
 	}
 	for _, pkg := range pkgs {
-		in := slices.DeleteFunc(slices.Clone(all), func(a analysed) bool { return !slices.Contains(a.Packages, pkg) })
+		in := containing(all, pkg)
 		if len(in) == 0 {
 			continue
 		}
@@ -75,7 +78,19 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 			}
 		}
 	}
+	// Guards come last, so that their searches leave the proofs the whole bound.
+	for _, pkg := range pkgs {
+		if in := containing(all, pkg); len(in) > 0 {
+			for t := range pkg.Tools() {
+				inspectGuards(t, in, problems)
+			}
+		}
+	}
 	return proved
+}
+
+func containing(all []analysed, pkg *model.Package) []analysed {
+	return slices.DeleteFunc(slices.Clone(all), func(a analysed) bool { return !slices.Contains(a.Packages, pkg) })
 }
 
 func enabled(t *model.Tool, in []analysed, problems *diag.List) {

@@ -28,6 +28,7 @@ func FuzzParse(f *testing.F) {
 		`//mcp:tool enables=a, @b ,c disables="d,e"`, `//mcp:tool enables=a, hidden`, `//mcp:tool title="open`, `//mcp:tool = == ,`,
 		"//mcp:tool\u00a0hidden\r", `//mcp:tool title=“x”`, `//mcp:controller prefix = x`, `//mcp:schema {"a":1}`, `//mcp:schema`,
 		`// mcp:tool`, `//MCP: Tool hidden`, `/* mcp:tool */`, `//mcp:`, `//mcp:tool` + "\xff", `//mcp:workflow loan states=a,b`,
+		`//mcp:tool confirm unless=a + b, c+ "d" confirm=e+ hidden`, `//mcp:tool confirm= budget=n:1,000/d`,
 	} {
 		f.Add(seed)
 	}

@@ -149,7 +149,11 @@ func (p *parser) option(spec *Spec) (Option, bool) {
 	known := len(p.problems)
 	hasValue := p.take("=")
 	if hasValue {
-		o.Values = p.values(spec, o.OptionSpec != nil && o.Kind == Text)
+		kind := List
+		if o.OptionSpec != nil {
+			kind = o.Kind
+		}
+		o.Values = p.values(spec, kind)
 	}
 	switch {
 	case o.OptionSpec == nil && strings.Contains(key, ","):
@@ -163,14 +167,18 @@ func (p *parser) option(spec *Spec) (Option, bool) {
 		o.Values = []Value{{"true", o.Offset}}
 	case o.Kind == Bool && (len(o.Values) != 1 || o.Values[0].Text != "true" && o.Values[0].Text != "false"):
 		p.errorf(o.Offset, "write %s or %[1]s=false", key)
+	case o.Kind == FlagOrSets && !hasValue:
+	case o.Kind == FlagOrSets && len(o.Values) == 0:
+		p.errorf(o.Offset, "option %q has an = and no value; write %[1]s alone, or as in %[1]s=%s", key, o.Example)
 	case o.Kind != Flag && len(o.Values) == 0:
 		p.errorf(o.Offset, "option %q needs a value, as in %[1]s=%s", key, o.Example)
 	}
 	return o, len(p.problems) == known
 }
 
-// values reads what follows an equals sign: one value if single, else a list.
-func (p *parser) values(spec *Spec, single bool) (values []Value) {
+// values reads what follows an equals sign: one value for a Text, else a list.
+func (p *parser) values(spec *Spec, kind Kind) (values []Value) {
+	single := kind == Text
 	for first := true; first || !single && p.take(","); first = false {
 		// A space may come before a value, unless what follows could be an option.
 		before := p.at
@@ -183,6 +191,9 @@ func (p *parser) values(spec *Spec, single bool) (values []Value) {
 		}
 		offset := p.at
 		text, ok := p.value(single)
+		if ok && (kind == Sets || kind == FlagOrSets) {
+			text, ok = p.restOfSet(spec, text)
+		}
 		if !ok {
 			break
 		}
@@ -197,6 +208,26 @@ func (p *parser) values(spec *Spec, single bool) (values []Value) {
 		}
 	}
 	return values
+}
+
+// restOfSet adds to a value the parts that spaces around a plus sign have cut off.
+func (p *parser) restOfSet(spec *Spec, text string) (string, bool) {
+	for {
+		if p.take("+") {
+			text += "+"
+		}
+		ahead := *p
+		ahead.skipSpace()
+		if !strings.HasSuffix(text, "+") || ahead.done() || ahead.at > p.at && ahead.atOption(spec) {
+			return text, true
+		}
+		p.at = ahead.at
+		more, ok := p.value(false)
+		if !ok || more == "" {
+			return text, ok
+		}
+		text += more
+	}
 }
 
 func (p *parser) atOption(spec *Spec) bool {

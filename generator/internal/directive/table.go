@@ -42,14 +42,19 @@ type Kind int
 
 // The kinds of option.
 const (
-	Flag Kind = iota // no value
-	Bool             // no value, =true or =false
-	Text             // one value, bare or quoted
-	List             // values between commas; repeating the option adds to them
+	Flag       Kind = iota // no value
+	Bool                   // no value, =true or =false
+	Text                   // one value, bare or quoted
+	List                   // values between commas; repeating the option adds to them
+	Sets                   // a List whose values may be names between plus signs
+	FlagOrSets             // no value, or Sets
 )
 
+// Repeats reports whether the option takes several values.
+func (k Kind) Repeats() bool { return k == List || k == Sets || k == FlagOrSets }
+
 // served are the options of a tool, a prompt and a resource alike.
-var served = []OptionSpec{
+var served = slices.Concat([]OptionSpec{
 	{"name", Text, "get_rates", "Its name. The default is the method's, in snake case."},
 	{"title", Text, `"Get rates"`, "A name for people to read."},
 	{"hidden", Flag, "", "Its switch starts off."},
@@ -58,7 +63,7 @@ var served = []OptionSpec{
 	{"disables", List, "login", "What to switch off when the call succeeds."},
 	{"roles", List, "admin,teller", "The caller or the session needs one of these roles."},
 	{"scopes", List, "bank:read", "The caller's credentials need all of these scopes."},
-	{"when", Text, "HasLoan", "A method of the controller, func(ctx) (bool, error), that must say true."},
+	{"when", List, "HasLoan,IsOpen", "Methods of the controller, func(ctx) (bool, error), that must all say true."},
 	{"from", List, "new,applied", "The workflow states in which it shows. The default is all."},
 	{"to", List, "verified,rejected", "The state that success leads to: the first, unless ctx.Transition picks another."},
 	{"onerror", Text, "rejected", "The state that a failed call leads to."},
@@ -66,6 +71,15 @@ var served = []OptionSpec{
 	{"timeout", Text, "5s", "The handler's deadline."},
 	{"rate", Text, "5/m", "The most calls in any second (s), minute (m), hour (h), day (d) or span such as 10m."},
 	{"exclusive", Flag, "", "One such call at a time in a session."},
+}, guards)
+
+// guards are the options that mean the same on a method and on a controller.
+var guards = []OptionSpec{
+	{"taints", List, "untrusted", "Labels that the session carries from before the handler runs."},
+	{"unless", Sets, "untrusted,a+b", "It is invisible while the session carries one of these labels, or all of those joined by +."},
+	{"confirm", FlagOrSets, "untrusted,a+b", "The person is asked before the handler runs: always, or while the session carries the labels."},
+	{"waive", Text, "IsSmall", "A method of the controller, func(ctx, input) (bool, error) or func(ctx) (bool, error). True skips confirm."},
+	{"for", Text, "15m", "How long the switches that a call moves and the roles that it grants last."},
 }
 
 var complete = OptionSpec{"complete", Text, "Suggest", "A method of the controller, func(ctx, runtime.Completion) ([]string, error), for arguments that are not enums."}
@@ -76,6 +90,7 @@ var Table = []Spec{
 		Name: "tool", On: OnMethod,
 		Help: "Makes the method a tool. Its description is the prose of the doc comment.",
 		Options: slices.Concat(served, []OptionSpec{
+			{"budget", List, "amount_cents:10000/d", "The most that an integer argument may add up to in any span, which is written as for rate=."},
 			{"gate", Flag, "", "Sessions start with only this tool, and its success shows the rest."},
 			{"readonly", Bool, "", "Hint: the tool changes nothing."},
 			{"destructive", Bool, "", "Hint: the tool may destroy something."},
@@ -99,13 +114,15 @@ var Table = []Spec{
 	{
 		Name: "controller", On: OnType,
 		Help: "Sets options for all of the type's tools. A tool's own hold as well.",
-		Options: []OptionSpec{
+		Options: slices.Concat([]OptionSpec{
 			{"prefix", Text, "bank", "Starts each tool's name, followed by _ unless it ends in _, - or a dot."},
 			{"hidden", Flag, "", "Each tool's switch starts off."},
 			{"groups", List, "accounts", "Server-wide sets that each tool is in."},
 			{"roles", List, "admin,teller", "Each tool needs one of these roles."},
 			{"scopes", List, "bank:read", "Each tool needs all of these scopes."},
-		},
+			{"when", List, "IsOpen", "Methods that must all say true for each tool."},
+			{"budget", List, "amount_cents:10000/d", "One sum, shared by the tools that have the argument."},
+		}, guards),
 	},
 	{
 		Name: "workflow", On: OnType, Argument: "loan",
@@ -130,6 +147,7 @@ var Table = []Spec{
 		Help: "Declares names that the server gets from elsewhere, such as an upstream, and a constant for each.",
 		Options: []OptionSpec{
 			{"names", List, "@github,github_merge", "Tools and groups."},
+			{"labels", List, "untrusted", "Labels that are given or heeded elsewhere, or that code computes. They get no constant."},
 		},
 	},
 	{
@@ -161,7 +179,15 @@ func (s *Spec) Usage() string { return strings.TrimSpace(Prefix + s.Name + " " +
 
 // Usage spells the option with an example of its value.
 func (o OptionSpec) Usage() string {
-	return o.Key + map[Kind]string{Bool: "[=false]", Text: "=", List: "="}[o.Kind] + o.Example
+	switch o.Kind {
+	case Flag:
+		return o.Key
+	case Bool:
+		return o.Key + "[=false]"
+	case FlagOrSets:
+		return o.Key + "[=" + o.Example + "]"
+	}
+	return o.Key + "=" + o.Example
 }
 
 func (s *Spec) option(key string) *OptionSpec {

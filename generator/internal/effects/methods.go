@@ -1,10 +1,14 @@
 package effects
 
-import "github.com/nitrogen/nitrogen/generator/internal/model"
+import (
+	"go/types"
+
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+)
 
 // contextMethod is what the analysis knows of a method of runtime.ExecutionContext.
 type contextMethod struct {
-	// effect is empty for a method that cannot make a tool visible.
+	// effect is empty for a method that the analysis need not follow.
 	effect model.EffectKind
 	// shape is set for a method with an effect.
 	shape shape
@@ -18,6 +22,7 @@ var contextMethods = map[string]contextMethod{
 	"Transition":   {model.Transition, shape{params: 1, needsRuntime: true}},
 	"GrantRoles":   {model.Grant, shape{params: 1}},
 	"ResetSession": {model.Reset, shape{params: 0}},
+	"Taint":        {model.Taint, shape{params: 1}},
 
 	// These only take tools away.
 	"RevokeTools": {}, "RevokeForCaller": {}, "Lockdown": {},
@@ -25,6 +30,18 @@ var contextMethods = map[string]contextMethod{
 	"Caller": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
 	// These speak to the client.
 	"Progress": {}, "Log": {}, "Input": {},
+	// This adds to the audit event.
+	"Audit": {},
 }
 
 func isEffect(method string) bool { return contextMethods[method].effect != "" }
+
+// mayBeEffect reports whether a method may stand for one with an effect. Taint is
+// a common name, and to miss it spoils no proof, so its signature must fit too.
+func mayBeEffect(method *types.Func) bool {
+	if contextMethods[method.Name()].effect != model.Taint {
+		return isEffect(method.Name())
+	}
+	signature := method.Signature()
+	return signature.Variadic() && signature.Params().Len() == 1 && signature.Params().At(0).Type().String() == "[]string"
+}

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
@@ -18,7 +19,7 @@ func TestEveryMethodOfTheContextIsClassified(t *testing.T) {
 		if known.effect == "" {
 			continue
 		}
-		mt.Equal(t, "the effect of "+method.Name, string(known.effect), method.Name)
+		mt.Equal(t, "the effect of "+method.Name, strings.ToLower(string(known.effect)), strings.ToLower(method.Name))
 		mt.Equal(t, "the shape of "+method.Name, known.shape, reflectedShape(method))
 	}
 	mt.Equal(t, "methods classified", len(contextMethods), context.NumMethod())

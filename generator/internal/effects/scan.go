@@ -181,7 +181,7 @@ func (s *scanner) changesSession(selector *ast.SelectorExpr) bool {
 		return true
 	case *types.Func:
 		recv := f.Signature().Recv()
-		return recv != nil && (isExecution(recv.Type()) || types.IsInterface(recv.Type()))
+		return recv != nil && mayBeEffect(f) && (isExecution(recv.Type()) || types.IsInterface(recv.Type()))
 	}
 	return false
 }
@@ -210,6 +210,9 @@ func (s *scanner) call(expr *ast.CallExpr) {
 	info := s.info
 	callee := typeutil.StaticCallee(info, expr)
 	if callee != nil && callee.Pkg() != nil && load.IsRuntime(callee.Pkg().Path()) {
+		if callee.FullName() == load.RuntimePath+".Confirm" && len(expr.Args) > 0 {
+			s.sites = append(s.sites, site{model.Effect{Kind: model.Confirm, Pos: s.fset.Position(expr.Pos())}, s.owns(expr.Args[0]), -1})
+		}
 		return
 	}
 	seen := callee != nil && callee.Pkg() != nil && s.code.own[callee.Pkg().Path()] != nil

@@ -39,6 +39,9 @@ func (t tracer) ofHandler(name string) []model.Effect {
 // strays returns the effects whose contexts may belong to any call.
 func (t tracer) strays() (strays []model.Effect) {
 	add := func(e model.Effect, why string) {
+		if e.Kind == model.Confirm {
+			return // it changes no session, and guards no tool that can be named
+		}
 		e.Doubt = cmp.Or(e.Doubt, string(e.Kind)+" is called on a context that cannot be traced to one tool"+why)
 		strays = append(strays, e)
 	}

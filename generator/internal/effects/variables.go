@@ -142,6 +142,6 @@ func carries(t types.Type) bool {
 	}
 	methods, ok := t.Underlying().(*types.Interface)
 	return ok && slices.ContainsFunc(slices.Collect(methods.Methods()), func(m *types.Func) bool {
-		return m.Name() == "Deadline" || isEffect(m.Name())
+		return m.Name() == "Deadline" || mayBeEffect(m)
 	})
 }

@@ -59,12 +59,19 @@ func File(pkg *model.Package) ([]byte, error) {
 
 // version names the oldest contract with the runtime that holds all of the package.
 func version(pkg *model.Package) string {
+	if slices.ContainsFunc(pkg.Controllers, func(c *model.Controller) bool { return len(c.Gives) > 0 }) {
+		return "Version3"
+	}
+	oldest := "Version1"
 	for t := range pkg.Tools() {
+		if len(guards(t)) > 0 || len(t.When) > 1 {
+			return "Version3"
+		}
 		if len(t.After) > 0 {
-			return "Version2"
+			oldest = "Version2"
 		}
 	}
-	return "Version1"
+	return oldest
 }
 
 // importAs imports a package under its name, unless the user's code has taken that.
@@ -125,6 +132,7 @@ func (e emitter) controller(c *model.Controller) {
 	}
 	var f fields
 	f.add(len(tools) > 0, "Tools", jen.Index().Qual(wiringPath, "Tool").Add(lines(tools...)))
+	f.add(len(c.Gives) > 0, "Gives", jen.Index().String().Add(values(c.Gives, literal)))
 
 	e.Line().Commentf("%s makes %s a runtime.Controller.", model.ControllerMethod, receiver)
 	e.Func().Params(jen.Id("c").Id(receiver)).Id(model.ControllerMethod).Params().Qual(wiringPath, "Controller").Block(
@@ -169,6 +177,7 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(t.Timeout > 0, "Timeout", duration(t.Timeout))
 	f.add(t.Rate.Calls > 0, "Rate", jen.Qual(wiringPath, "Rate").Values(
 		jen.Id("Calls").Op(":").Lit(t.Rate.Calls), jen.Id("Per").Op(":").Add(duration(t.Rate.Per))))
+	f = append(f, guards(t)...)
 	f.add(t.Input != "", "Input", jen.Id(t.InputID()))
 	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
 	f.add(t.Wrapped, "Wrapped", jen.True())

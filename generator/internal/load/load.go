@@ -32,6 +32,8 @@ const (
 	WiringPath = RuntimePath + "/wiring"
 	// Tag is the build tag that hides generated files from the generator.
 	Tag = "nitrogen"
+	// TaintMethod is the method of the execution context that gives labels.
+	TaintMethod = "Taint"
 )
 
 // Program is the packages that were asked for, with the way to all the others.
@@ -139,10 +141,11 @@ func (p *Program) Package(path string) *packages.Package { return p.byPath[path]
 
 // Editable reports whether a package is the user's own, not a dependency.
 func (p *Program) Editable(path string) bool {
-	return p.byPath[path] != nil && editable(p.byPath[path])
+	return p.byPath[path] != nil && Editable(p.byPath[path])
 }
 
-func editable(pkg *packages.Package) bool { return pkg.Module != nil && pkg.Module.Main }
+// Editable reports whether a package is in the workspace.
+func Editable(pkg *packages.Package) bool { return pkg.Module != nil && pkg.Module.Main }
 
 // Others lists, with their files only, the packages besides the roots that may
 // declare tools: the rest of the workspace, and dependencies that use the runtime.
@@ -159,6 +162,22 @@ func (p *Program) Others() ([]*packages.Package, error) {
 		return slices.ContainsFunc(p.Roots, func(root *packages.Package) bool { return root.PkgPath == pkg.PkgPath })
 	}), err
 }
+
+// Tainting loads, with their types, those of the listed packages that may call ctx.Taint.
+func (p *Program) Tainting(listed []*packages.Package) ([]*packages.Package, error) {
+	var patterns []string
+	for _, pkg := range listed {
+		if !IsRuntime(pkg.PkgPath) && len(p.parse(pkg.GoFiles, namesTaint.Match)) > 0 {
+			patterns = append(patterns, pkg.PkgPath)
+		}
+	}
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	return packages.Load(&p.config, patterns...)
+}
+
+var namesTaint = regexp.MustCompile(`\b` + TaintMethod + `\b`)
 
 // ParseMarked parses those of the files that may hold a directive.
 func (p *Program) ParseMarked(names []string) []*ast.File {

@@ -49,7 +49,7 @@ var namesTag = regexp.MustCompile(`(?m)^//go:build (.*[^\w.\n])?` + Tag + `([^\w
 
 // Hidden returns the files, other than generated ones, that [Tag] keeps from being loaded.
 func (l Linkage) Hidden() (names []string) {
-	usersRest := slices.DeleteFunc(slices.Clone(l.Rest), func(pkg *packages.Package) bool { return !editable(pkg) })
+	usersRest := slices.DeleteFunc(slices.Clone(l.Rest), func(pkg *packages.Package) bool { return !Editable(pkg) })
 	for _, pkg := range slices.Concat(l.Own, l.Foreign, usersRest) {
 		for _, name := range pkg.IgnoredFiles {
 			source, err := os.ReadFile(name)
@@ -128,7 +128,7 @@ type survey struct {
 func newSurvey(workspace []*packages.Package) survey {
 	s := survey{map[*packages.Package]bool{}, map[*packages.Package]bool{}}
 	for pkg := range packages.Postorder(workspace) {
-		s.declares[pkg] = hasOutput(pkg) || editable(pkg) && slices.ContainsFunc(pkg.GoFiles, func(name string) bool {
+		s.declares[pkg] = hasOutput(pkg) || Editable(pkg) && slices.ContainsFunc(pkg.GoFiles, func(name string) bool {
 			source, err := os.ReadFile(name)
 			return err != nil || directiveLine.Match(source)
 		})
@@ -146,7 +146,7 @@ func (s survey) link(main string, from ...*packages.Package) Linkage {
 		switch {
 		case !s.touches[pkg] || IsRuntime(pkg.PkgPath):
 			l.Rest = append(l.Rest, pkg)
-		case editable(pkg):
+		case Editable(pkg):
 			l.Own = append(l.Own, pkg)
 		default:
 			l.Foreign = append(l.Foreign, pkg)

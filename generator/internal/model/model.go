@@ -28,6 +28,12 @@ type Package struct {
 	Questions   []*Question
 	// External are the tools and groups that the server gets from elsewhere.
 	External []Ref
+	// ExternalLabels are the labels that it gets from elsewhere.
+	ExternalLabels []Ref
+	// CodeLabels are the constants that its code passes to ctx.Taint.
+	CodeLabels []Ref
+	// Heeded are the labels that its directives name in unless= and confirm=.
+	Heeded []Ref
 	// Mentions are the tool names that its Go code spells as constants of its own.
 	Mentions []Ref
 	// Identifiers are the package-level names that the user's code declares.
@@ -41,6 +47,8 @@ type Controller struct {
 	// Pointer says that some method needs a pointer receiver.
 	Pointer bool
 	Tools   []*Tool
+	// Gives are the labels from ctx.Taint that it tells the server of.
+	Gives []Ref
 }
 
 // HasGate reports whether one of the controller's tools is a gate.
@@ -80,10 +88,14 @@ type Tool struct {
 	Unless, Confirm [][]Ref
 	AlwaysConfirm   bool
 	// Waive names the method of the controller that can let a call run unasked.
-	Waive   Ref
-	Budgets []Budget
+	Waive Ref
+	// WaiveHasInput says that it takes the tool's input.
+	WaiveHasInput bool
+	Budgets       []Budget
 	// For, if not zero, is how long the switches and roles that a call sets last.
 	For time.Duration
+	// ForPos is where the tool has a for= of its own, if it does.
+	ForPos token.Position
 
 	// WorkflowName is the workflow that From, To and OnError belong to, and
 	// Workflow its declaration once that has been found.

@@ -3,6 +3,7 @@ package model
 import (
 	"go/token"
 	"iter"
+	"slices"
 )
 
 // Server is the packages that one program links, with what their code does to sessions.
@@ -46,17 +47,44 @@ func (s *Server) Members() map[string][]*Tool {
 	return members
 }
 
+// Has reports whether a tool's code may have an effect of the kind.
+func (s *Server) Has(t *Tool, kind EffectKind) bool {
+	return slices.ContainsFunc(s.Effects[t], func(e Effect) bool { return e.Kind == kind })
+}
+
+// Labels returns the labels that a call of the tool may give, sorted. An empty one is computed.
+func (s *Server) Labels(t *Tool) []string {
+	labels := Names(t.Taints)
+	for _, e := range s.Effects[t] {
+		if e.Kind == Taint {
+			labels = append(labels, e.Name)
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}
+
+// HasLapses reports whether one of the server's tools has for=.
+func (s *Server) HasLapses() bool {
+	for t := range s.Tools() {
+		if t.For > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Effect is one thing that Go code may do to its session.
 type Effect struct {
 	Kind EffectKind
-	// Name is the tool, group, role or state. It is empty if it is computed.
+	// Name is the tool, group, role, state or label. It is empty if it is computed.
 	Name string
 	Pos  token.Position
 	// Doubt, if set, says why the effect is only assumed.
 	Doubt string
 }
 
-// EffectKind is the method of the execution context that has an effect.
+// EffectKind stands for the method of the execution context, or the function, that has an effect.
 type EffectKind string
 
 // The kinds of effect.

@@ -16,7 +16,11 @@ type written struct {
 	pos      token.Position
 	argument model.Ref
 	options  map[string][]model.Ref
+	// bare holds the options that are written with no value.
+	bare map[string]bool
 }
+
+func (w *written) isBare(key string) bool { return w != nil && w.bare[key] }
 
 func (w *written) has(key string) bool {
 	if w == nil {
@@ -72,7 +76,7 @@ func (p *parser) read(doc *ast.CommentGroup, on directive.Target) annotations {
 		i := slices.IndexFunc(found[d.Name], func(w *written) bool { return w.argument.Name == argument.Name })
 		if i < 0 {
 			i = len(found[d.Name])
-			found[d.Name] = append(found[d.Name], &written{p.position(comment, 0), argument, map[string][]model.Ref{}})
+			found[d.Name] = append(found[d.Name], &written{p.position(comment, 0), argument, map[string][]model.Ref{}, map[string]bool{}})
 		}
 		p.merge(found[d.Name][i], comment, d)
 	}
@@ -81,12 +85,15 @@ func (p *parser) read(doc *ast.CommentGroup, on directive.Target) annotations {
 
 func (p *parser) merge(w *written, comment *ast.Comment, d *directive.Directive) {
 	for _, option := range d.Options {
+		if len(option.Values) == 0 {
+			w.bare[option.Key] = true
+		}
 		values := w.options[option.Key]
 		for _, value := range option.Values {
 			if slices.Contains(model.Names(values), value.Text) {
 				continue
 			}
-			if len(values) > 0 && option.Kind != directive.List {
+			if len(values) > 0 && !option.Kind.Repeats() {
 				p.problems.Errorf(p.position(comment, option.Offset), "option %q is already %q; keep one", option.Key, values[0].Name)
 				continue
 			}

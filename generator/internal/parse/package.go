@@ -22,6 +22,7 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 	m := p.pkg
 	m.Name, m.Path, m.Dir = pkg.Name, pkg.PkgPath, pkg.Dir
 	m.Mentions = p.mentions(pkg)
+	m.CodeLabels = CodeLabels(program.Fset, pkg, problems)
 	m.Identifiers = p.identifiers(pkg)
 	for _, c := range m.Controllers {
 		signatures{p, program, pkg}.controller(c)
@@ -39,6 +40,18 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 	}
 	if !m.Excluded {
 		m.Constraint = p.sharedConstraint(pkg)
+	}
+	return m
+}
+
+// Dependency returns what a package of another module declares.
+func Dependency(program *load.Program, pkg *packages.Package) *model.Package {
+	m := Declarations(program.Fset, program.ParseMarked(pkg.GoFiles))
+	m.Path = pkg.PkgPath
+	for t := range m.Tools() {
+		if len(t.Budgets) > 0 {
+			dependencyBudgets(program, program.Package(pkg.PkgPath), t)
+		}
 	}
 	return m
 }

@@ -64,6 +64,8 @@ func (s signatures) controller(c *model.Controller) {
 				s.problems.Errorf(name.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", name.Name)
 			}
 		}
+		s.waiver(t, object, signature)
+		s.reportIdleFor(t, decl, signature)
 		if complete := s.helper(c, object, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string") {
 			s.problems.Errorf(t.Complete.Pos, "complete= needs a method of the form %s(ctx, runtime.Completion) ([]string, error); change its signature", t.Complete.Name)
 		}
@@ -71,6 +73,7 @@ func (s signatures) controller(c *model.Controller) {
 			s.arguments(t)
 		}
 	}
+	s.budgetArguments(c)
 }
 
 // helper returns the signature of the controller's method that an option names.

@@ -45,6 +45,7 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 	var declared []*typeDecl
 	var methods []*ast.FuncDecl
 	for _, file := range files {
+		p.pkg.Name = file.Name.Name
 		for _, decl := range file.Decls {
 			switch decl := decl.(type) {
 			case *ast.FuncDecl:
@@ -74,6 +75,8 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 		if w := t.annotations.one("controller"); w != nil && t.controller == nil {
 			p.problems.Errorf(w.pos, "%s has no //mcp:tool methods of its own, so //mcp:controller has no effect; "+
 				"move it to the type that declares them", t.spec.Name.Name)
+		} else if w != nil {
+			p.reportUnusedWaiver(t.controller, w)
 		}
 	}
 	for _, file := range files {
@@ -135,7 +138,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Enables:     own.list("enables"),
 		Disables:    own.list("disables"),
 		Scopes:      p.scopes(slices.Concat(shared.list("scopes"), own.list("scopes"))),
-		When:        own.list("when"),
+		When:        union(shared.list("when"), own.list("when")),
 		Timeout:     p.timeout(own.text("timeout")),
 		Rate:        p.rate(own.text("rate")),
 		Gate:        own.has("gate"),
@@ -148,6 +151,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		t.Name = string(kind) + ":" + t.Name
 	}
 	p.moves(t, own, receiver)
+	p.guards(t, own, shared)
 	if t.Gate && t.Hidden {
 		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; remove hidden from it or from its controller")
 	}
@@ -186,9 +190,10 @@ func (p *parser) kind(found annotations) (kind model.Kind, own *written) {
 }
 
 func (p *parser) external(w *written) {
-	if w != nil && !w.has("names") {
-		p.problems.Errorf(w.pos, "//mcp:external declares nothing; add names=, as in names=@github")
+	if w != nil && !w.has("names") && !w.has("labels") {
+		p.problems.Errorf(w.pos, "//mcp:external declares nothing; add names=, as in names=@github, or labels=")
 	}
+	p.pkg.ExternalLabels = append(p.pkg.ExternalLabels, p.labels(w.list("labels"))...)
 	for _, name := range w.list("names") {
 		if legalName.MatchString(strings.TrimPrefix(name.Name, "@")) {
 			p.pkg.External = append(p.pkg.External, name)

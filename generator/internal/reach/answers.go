@@ -23,10 +23,10 @@ const (
 // the named group, has succeeded. Unless that is proved it returns the shortest
 // way around it.
 func (s *System) After(t *model.Tool, name string) (Verdict, []Step, error) {
-	q := Question{Tool: t, Without: func(step Step) bool { return !step.Fails && slices.Contains(s.members[name], step.Tool) }}
+	q := Question{Tool: t, Cleared: true, Without: func(step Step) bool { return !step.Fails && slices.Contains(s.members[name], step.Tool) }}
 	way, found, err := s.Shortest(q)
 	if found {
-		return Broken, way, nil
+		return Broken, s.plainest(q, way), nil
 	}
 	if q.Assume = true; err == nil {
 		way, found, err = s.Shortest(q)
@@ -37,13 +37,25 @@ func (s *System) After(t *model.Tool, name string) (Verdict, []Step, error) {
 	return Proved, nil, nil
 }
 
+// plainest returns an answer to q that needs no operator, if there is one, and else the given way.
+func (s *System) plainest(q Question, way []Step) []Step {
+	if !slices.ContainsFunc(way, func(step Step) bool { return step.Clears }) {
+		return way
+	}
+	q.Cleared = false
+	if unaided, found, _ := s.Shortest(q); found {
+		return unaided
+	}
+	return way
+}
+
 // Unavoidable returns those tools of one way to t that every way calls.
 func (s *System) Unavoidable(t *model.Tool, way []Step) (tools []*model.Tool, _ error) {
 	for _, step := range way {
 		if step.Tool == nil || slices.Contains(tools, step.Tool) {
 			continue
 		}
-		_, around, err := s.Shortest(Question{Tool: t, Assume: true, Without: func(other Step) bool { return other.Tool == step.Tool }})
+		_, around, err := s.Shortest(Question{Tool: t, Assume: true, Cleared: true, Without: func(other Step) bool { return other.Tool == step.Tool }})
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +86,7 @@ func (s *System) Range(assume bool) Range {
 			}
 		}
 	}
-	p := s.project(Question{Assume: assume}, []condition{everything})
+	p := s.project(Question{Assume: assume, Cleared: true}, []condition{everything})
 	_, reached := p.spread(make([]int, len(p.offsets)), false)
 	return Range{s, p, reached}
 }
@@ -103,7 +115,7 @@ func (s *System) Enablers(t *model.Tool) (names []string) {
 
 // AtStart reports whether a new session sees the tool, if its when= agrees.
 func (s *System) AtStart(t *model.Tool, anonymous bool) bool {
-	return !slices.ContainsFunc(s.conditions(t, anonymous), func(c condition) bool {
+	return !slices.ContainsFunc(s.conditions(t, Question{Anonymous: anonymous}), func(c condition) bool {
 		return !slices.ContainsFunc(c, func(f fact) bool { return f.value == 0 })
 	})
 }
@@ -118,6 +130,9 @@ func Spell(way []Step, to *model.Tool) string {
 }
 
 func (s Step) String() string {
+	if s.Clears {
+		return "(an operator clears the labels)"
+	}
 	if s.Tool == nil {
 		return "(any call)"
 	}
@@ -130,6 +145,9 @@ func (s Step) String() string {
 	}
 	if s.To != "" && (s.Fails || s.To != s.Tool.To[0].Name) {
 		notes = append(notes, "to "+s.To)
+	}
+	if s.Lapses {
+		notes = append(notes, "lapses")
 	}
 	if notes == nil {
 		return s.Tool.Name

@@ -25,13 +25,25 @@ type Question struct {
 	Anonymous bool
 	// Assume allows the effects that are in doubt.
 	Assume bool
+	// Cleared lets an operator clear the session's labels at any time.
+	Cleared bool
+	// Following, if set, are tools of which one must be called on the way.
+	Following []*model.Tool
 	// Without, if set, rules out steps.
 	Without func(Step) bool
 }
 
+// allows reports whether a step may be part of the answer.
+func (q Question) allows(step Step) bool {
+	if !q.Cleared && q.Tool != nil && step.Tool != nil && hides(step.Tool.Taints, q.Tool) {
+		return false
+	}
+	return (q.Assume || step.Doubts == nil) && (q.Without == nil || !q.Without(step))
+}
+
 // Shortest answers a question. found is false if there is no such sequence.
 func (s *System) Shortest(q Question) (way []Step, found bool, _ error) {
-	p := s.project(q, s.conditions(q.Tool, q.Anonymous))
+	p := s.project(q, s.conditions(q.Tool, q))
 	start := &node{state: make([]int, len(p.offsets))}
 	open, best := &frontier{}, map[string]int{}
 	// The estimate never exceeds the truth, so the first way found is a shortest.
@@ -51,7 +63,7 @@ func (s *System) Shortest(q Question) (way []Step, found bool, _ error) {
 	for consider(start); open.Len() > 0; {
 		n := heap.Pop(open).(*node)
 		if n.estimate == 0 {
-			return n.way(), true, nil
+			return s.stepsOf(n.way(), q.Tool), true, nil
 		}
 		for i := range p.moves {
 			if s.steps++; s.steps > limit {
@@ -59,7 +71,7 @@ func (s *System) Shortest(q Question) (way []Step, found bool, _ error) {
 			}
 			if m := &p.moves[i]; holds(m.conditions, n.state) {
 				s.steps += p.size
-				consider(&node{state: m.apply(n.state), calls: n.calls + 1, from: n, by: m.action})
+				consider(&node{state: p.apply(m, n.state), calls: n.calls + 1, from: n, by: m.action})
 			}
 		}
 	}
@@ -73,6 +85,8 @@ type problem struct {
 	// local numbers the variables kept, and offsets places each one's facts in one row.
 	local   map[int]int
 	offsets []int
+	// outlastsReset marks the variables kept that a reset leaves as they are.
+	outlastsReset []bool
 	// waiting lists, for each fact, the conditions that it satisfies.
 	waiting [][]int
 	// owner is the move that each condition belongs to; the goal's is len(moves).
@@ -106,17 +120,33 @@ func (s *System) project(q Question, goal []condition) *problem {
 		}
 		return conditions
 	}
-	p.goal = need(goal)
-	for i := 0; i < len(needed); i++ {
-		for _, a := range s.achievers[needed[i]] {
-			if _, kept := index[a]; !kept && (q.Assume || a.Doubts == nil) && (q.Without == nil || !q.Without(a.Step)) {
+	keep := func(actions []*action) {
+		for _, a := range actions {
+			if _, kept := index[a]; !kept && q.allows(a.Step) {
 				index[a] = len(p.moves)
-				p.moves = append(p.moves, move{action: a, conditions: need(s.conditions(a.Tool, q.Anonymous))})
+				p.moves = append(p.moves, move{action: a, conditions: need(s.conditions(a.Tool, q))})
 			}
 		}
 	}
-	p.offsets = make([]int, len(p.local))
+	p.goal = need(goal)
+	if len(q.Following) > 0 {
+		called := need([]condition{{s.lasting(followed, "yes")}})
+		p.goal = append(p.goal, called...)
+		for _, t := range q.Following {
+			keep(s.calls[t])
+		}
+		for i := range p.moves {
+			p.moves[i].results = []fact{called[0][0]}
+		}
+		// A bare reset is of use only here, where something that it leaves is wanted.
+		keep(s.resets)
+	}
+	for i := 0; i < len(needed); i++ {
+		keep(s.achievers[needed[i]])
+	}
+	p.offsets, p.outlastsReset = make([]int, len(p.local)), make([]bool, len(p.local))
 	for variable, local := range p.local {
+		p.outlastsReset[local] = s.outlastsReset[variable]
 		p.offsets[local] = len(p.waiting)
 		p.waiting = append(p.waiting, make([][]int, len(s.values[variable]))...)
 		for _, w := range s.writers[variable] {
@@ -190,7 +220,9 @@ func (p *problem) spread(state []int, stopAtGoal bool) (rounds int, reached []bo
 			if p.moves[m].Resets && !reset {
 				reset = true
 				for variable := range state {
-					learn(fact{variable, 0})
+					if !p.outlastsReset[variable] {
+						learn(fact{variable, 0})
+					}
 				}
 			}
 		}
@@ -204,10 +236,14 @@ func holds(conditions []condition, state []int) bool {
 	})
 }
 
-func (m *move) apply(state []int) []int {
-	next := make([]int, len(state))
-	if !m.Resets {
-		copy(next, state)
+func (p *problem) apply(m *move, state []int) []int {
+	next := slices.Clone(state)
+	if m.Resets {
+		for variable, stays := range p.outlastsReset {
+			if !stays {
+				next[variable] = 0
+			}
+		}
 	}
 	for _, f := range m.results {
 		next[f.variable] = f.value
@@ -223,12 +259,12 @@ type node struct {
 	by                     *action
 }
 
-func (n *node) way() (steps []Step) {
+func (n *node) way() (actions []*action) {
 	for ; n.from != nil; n = n.from {
-		steps = append(steps, n.by.Step)
+		actions = append(actions, n.by)
 	}
-	slices.Reverse(steps)
-	return steps
+	slices.Reverse(actions)
+	return actions
 }
 
 // frontier is a heap of the nodes still to be explored.

@@ -4,7 +4,8 @@
 // workflow, the granted roles, the gate. A call is an action with conditions and
 // results on them. Visibility only grows with switches and roles, so an effect in
 // Go code is taken to happen if it grants and not to happen if it removes, and
-// revocations and when= are left out. What is unreachable here is so at run time.
+// revocations and when= are left out. guards.go adds labels and for=.
+// What is unreachable here is so at run time.
 package reach
 
 import (
@@ -21,8 +22,12 @@ type condition []fact
 
 // Step is a call in a sequence.
 type Step struct {
-	// Tool is nil for a stray effect, which any call may have.
+	// Tool is nil for a stray effect, which any call may have, and if Clears is set.
 	Tool *model.Tool
+	// Clears says that the step is no call: an operator clears the session's labels.
+	Clears bool
+	// Lapses says that a later step waits for the end of this call's for=.
+	Lapses bool
 	// Fails says that the call must fail, and Resets that it must reset the session.
 	Fails, Resets bool
 	// To is the state that the call leads to, if it moves.
@@ -35,6 +40,8 @@ type action struct {
 	Step
 	// sets apply in order, after the reset if there is one.
 	sets []fact
+	// lapses are those of sets that hold only once the tool's for= has run out.
+	lapses []fact
 }
 
 // System is a server's variables and actions.
@@ -44,8 +51,12 @@ type System struct {
 	// values has the names of each variable's values.
 	values    [][]string
 	variables map[string]int
-	gated     bool
-	actions   []*action
+	// outlastsReset marks the variables that a reset leaves as they are.
+	outlastsReset  map[int]bool
+	gated, lapsing bool
+	// calls holds the actions of each tool, and resets those that reset the session.
+	calls  map[*model.Tool][]*action
+	resets []*action
 	// achievers are the actions that bring about each fact, and writers those
 	// that set each variable.
 	achievers map[fact][]*action
@@ -63,21 +74,28 @@ func New(server *model.Server) *System {
 	s := &System{
 		server: server, members: server.Members(),
 		variables: map[string]int{}, achievers: map[fact][]*action{}, writers: map[int][]write{},
+		outlastsReset: map[int]bool{}, lapsing: server.HasLapses(), calls: map[*model.Tool][]*action{},
 	}
 	for t := range server.Tools() {
 		s.gated = s.gated || t.Gate
 	}
-	var strayMoves []model.Effect
+	var strayMoves, strayDisables []model.Effect
 	for _, e := range server.Stray {
 		if sets := s.grants(e); len(sets) > 0 {
-			s.add(Step{Doubts: []model.Effect{e}}, sets)
+			s.add(Step{Doubts: []model.Effect{e}}, sets, nil)
 		}
 		if e.Kind == model.Transition || e.Kind == model.Reset || e.Kind == model.Escape {
 			strayMoves = append(strayMoves, e)
 		}
+		if e.Kind == model.Disable {
+			strayDisables = append(strayDisables, e)
+		}
 	}
 	for t := range server.Tools() {
-		s.addCalls(t, slices.Concat(server.Effects[t], strayMoves))
+		effects := slices.Concat(server.Effects[t], strayMoves, strayDisables)
+		s.addCalls(t, slices.DeleteFunc(effects, func(e model.Effect) bool {
+			return e.Kind == model.Taint || e.Kind == model.Confirm || e.Kind == model.Disable && t.For == 0
+		}))
 	}
 	return s
 }
@@ -114,11 +132,17 @@ const (
 
 // conditions returns what a tool needs to be visible. Credentials can be
 // anything unless the session is anonymous.
-func (s *System) conditions(t *model.Tool, anonymous bool) []condition {
+func (s *System) conditions(t *model.Tool, q Question) []condition {
 	if t == nil {
 		return nil
 	}
 	all := []condition{{s.switched(t, true), s.flag(anySwitch)}}
+	if s.lapsing && !t.Hidden {
+		all[0] = append(all[0], s.flag(anyLapse))
+	}
+	if !q.Cleared {
+		all = append(all, s.unless(t)...)
+	}
 	if t.Workflow != nil && len(t.From) > 0 {
 		var states condition
 		for _, from := range t.From {
@@ -131,7 +155,7 @@ func (s *System) conditions(t *model.Tool, anonymous bool) []condition {
 	} else if s.gated {
 		all = append(all, condition{s.flag("gate")})
 	}
-	if !anonymous {
+	if !q.Anonymous {
 		return all
 	}
 	for _, roles := range t.Roles {
@@ -167,14 +191,19 @@ func (s *System) grants(e model.Effect) (sets []fact) {
 }
 
 // declared returns what a tool's directive does on success, its move aside.
-func (s *System) declared(t *model.Tool) (sets []fact) {
+// lapses are the switches that come back on after its for=.
+func (s *System) declared(t *model.Tool) (sets, lapses []fact) {
 	for _, name := range t.Enables {
 		sets = append(sets, s.grants(model.Effect{Kind: model.Enable, Name: name.Name})...)
 	}
 	enables, disables := model.Names(t.Enables), model.Names(t.Disables)
 	for _, name := range disables {
 		for _, off := range s.members[name] {
-			if !slices.Contains(enables, off.Name) || slices.Contains(disables, off.Name) {
+			switch {
+			case slices.Contains(enables, off.Name) && !slices.Contains(disables, off.Name):
+			case t.For > 0 && !off.Hidden:
+				lapses = append(lapses, s.switched(off, true))
+			default:
 				sets = append(sets, s.switched(off, false))
 			}
 		}
@@ -182,21 +211,33 @@ func (s *System) declared(t *model.Tool) (sets []fact) {
 	if t.Gate {
 		sets = append(sets, s.flag("gate"))
 	}
-	return sets
+	return sets, lapses
 }
 
 // addCalls adds the ways in which a call of the tool can end: first with the
 // effects that are known, then with those that are assumed as well.
 func (s *System) addCalls(t *model.Tool, effects []model.Effect) {
-	if t.Workflow != nil && t.OnError.Name != "" {
-		s.add(Step{Tool: t, Fails: true, To: t.OnError.Name}, []fact{s.state(t.Workflow, t.OnError.Name)})
-	}
 	known := slices.DeleteFunc(slices.Clone(effects), func(e model.Effect) bool { return e.Doubt != "" })
+	s.addFailure(t, known, nil)
 	s.addSuccesses(t, known, nil)
-	doubts := slices.DeleteFunc(slices.Clone(effects), func(e model.Effect) bool { return e.Doubt == "" || e.Kind == model.Disable })
+	doubts := slices.DeleteFunc(slices.Clone(effects), func(e model.Effect) bool { return e.Doubt == "" })
 	if len(doubts) > 0 {
 		s.addSuccesses(t, effects, doubts)
 	}
+	if len(s.lapses(t, doubts)) > 0 {
+		s.addFailure(t, effects, doubts)
+	}
+}
+
+// addFailure adds a call that fails. It still gives its labels, and what its code disables still lapses.
+func (s *System) addFailure(t *model.Tool, effects, doubts []model.Effect) {
+	step := Step{Tool: t, Fails: true, Doubts: doubts}
+	var move []fact
+	if t.Workflow != nil && t.OnError.Name != "" {
+		step.To = t.OnError.Name
+		move = []fact{s.state(t.Workflow, step.To)}
+	}
+	s.add(step, move, s.lapses(t, effects))
 }
 
 func (s *System) addSuccesses(t *model.Tool, effects, doubts []model.Effect) {
@@ -210,34 +251,38 @@ func (s *System) addSuccesses(t *model.Tool, effects, doubts []model.Effect) {
 		})
 	}
 	resets := may(model.Reset, "")
-	if resets && len(granted) > 0 {
-		s.add(Step{Tool: t, Resets: true, Doubts: doubts}, granted)
+	if resets {
+		s.add(Step{Tool: t, Resets: true, Doubts: doubts}, granted, nil)
 	}
-	declared := s.declared(t)
+	declared, lapses := s.declared(t)
+	lapses = append(lapses, s.lapses(t, effects)...)
 	if t.Workflow == nil || len(t.To) == 0 {
-		s.add(Step{Tool: t, Doubts: doubts}, slices.Concat(declared, granted))
+		s.add(Step{Tool: t, Doubts: doubts}, slices.Concat(declared, granted), lapses)
 		return
 	}
 	for i, to := range t.To {
 		move, picked := []fact{s.state(t.Workflow, to.Name)}, may(model.Transition, t.Workflow.State(to.Name))
 		if i == 0 || picked {
-			s.add(Step{Tool: t, To: to.Name, Doubts: doubts}, slices.Concat(declared, granted, move))
+			s.add(Step{Tool: t, To: to.Name, Doubts: doubts}, slices.Concat(declared, granted, move), lapses)
 		}
 		if picked && resets {
-			s.add(Step{Tool: t, To: to.Name, Resets: true, Doubts: doubts}, slices.Concat(granted, move))
+			s.add(Step{Tool: t, To: to.Name, Resets: true, Doubts: doubts}, slices.Concat(granted, move), nil)
 		}
 	}
 }
 
-func (s *System) add(step Step, sets []fact) {
-	a := &action{Step: step}
+func (s *System) add(step Step, sets, lapses []fact) {
+	a := &action{Step: step, lapses: lapses}
 	written := map[int]bool{}
-	for _, f := range slices.Backward(sets) {
+	for _, f := range slices.Backward(slices.Concat(s.taints(step.Tool), sets, lapses)) {
 		if !written[f.variable] {
 			written[f.variable], a.sets = true, append(a.sets, f)
 			s.achievers[f] = append(s.achievers[f], a)
 			s.writers[f.variable] = append(s.writers[f.variable], write{a, f.value})
 		}
 	}
-	s.actions = append(s.actions, a)
+	s.calls[step.Tool] = append(s.calls[step.Tool], a)
+	if step.Resets {
+		s.resets = append(s.resets, a)
+	}
 }

@@ -19,9 +19,12 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 	}
 	fmt.Fprintf(&text, "%s is %s.%s, at %s\n", t.Name, t.Controller.Type, t.Method, t.Pos)
 	section("Requires", requirements(server, system, t)...)
+	if guards := guardLines(server, t); len(guards) > 0 {
+		section("Guards", guards...)
+	}
 
-	// The plainest way is the best answer: one that needs no credentials and no assumption.
-	for _, q := range []reach.Question{{Anonymous: true}, {}, {Assume: true}} {
+	// The plainest way is the best answer: one that needs no credentials, no assumption and no operator.
+	for _, q := range []reach.Question{{Anonymous: true}, {}, {Assume: true}, {Cleared: true}, {Assume: true, Cleared: true}} {
 		q.Tool = t
 		way, found, err := system.Shortest(q)
 		if err != nil {
@@ -78,6 +81,9 @@ func requirements(server *model.Server, system *reach.System, t *model.Tool) (li
 	}
 	for _, when := range t.When {
 		lines = append(lines, t.Controller.Type+"."+when.Name+" to say true")
+	}
+	if len(t.Unless) > 0 {
+		lines = append(lines, "the session not to carry "+carried(t.Unless))
 	}
 	return orElse(lines, "nothing")
 }

@@ -72,7 +72,8 @@ func Graph(server *model.Server) string {
 		}
 		g.effects(g.tool(t), effects)
 	}
-	if stray := slices.DeleteFunc(slices.Clone(server.Stray), func(e model.Effect) bool { return e.Kind == model.Disable }); len(stray) > 0 {
+	narrows := func(e model.Effect) bool { return e.Kind == model.Disable || e.Kind == model.Taint }
+	if stray := slices.DeleteFunc(slices.Clone(server.Stray), narrows); len(stray) > 0 {
 		g.effects(g.node("stray", `["%s"]`, "unknown", "any call"), stray)
 	}
 	return "flowchart TD\n" + g.nodes.String() + g.edges.String() + styles
@@ -121,6 +122,7 @@ func (g *graph) tool(t *model.Tool) string {
 	if len(t.When) > 0 {
 		lines = append(lines, "when "+model.Join(t.When, " and "))
 	}
+	lines = append(lines, guardNotes(g.server, t)...)
 	if len(t.After) > 0 {
 		lines = append(lines, "asserts after "+model.Join(t.After, ", "))
 	}

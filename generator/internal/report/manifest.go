@@ -42,6 +42,12 @@ type entry struct {
 	Exclusive   bool            `json:"exclusive,omitempty"`
 	Timeout     string          `json:"timeout,omitempty"`
 	Rate        string          `json:"rate,omitempty"`
+	Taints      []string        `json:"taints,omitempty"`
+	Unless      []string        `json:"unless,omitempty"`
+	Confirm     []string        `json:"confirm,omitempty"`
+	Waive       string          `json:"waive,omitempty"`
+	Budgets     []budgetEntry   `json:"budgets,omitempty"`
+	For         string          `json:"for,omitempty"`
 	Input       json.RawMessage `json:"inputSchema,omitempty"`
 	Output      json.RawMessage `json:"outputSchema,omitempty"`
 }
@@ -53,7 +59,7 @@ func summarise(effects []model.Effect) codeEffects {
 	summary := codeEffects{}
 	for _, e := range effects {
 		names := append([]string{}, summary[e.Kind]...)
-		if e.Kind != model.Reset {
+		if e.Kind != model.Reset && e.Kind != model.Confirm {
 			names = append(names, cmp.Or(e.Name, "*"))
 		}
 		slices.Sort(names)
@@ -79,6 +85,14 @@ func Manifest(server *model.Server) ([]byte, error) {
 			Workflow: t.WorkflowName.Name, From: sorted(t.From), To: model.Names(t.To), OnError: t.OnError.Name, Gate: t.Gate,
 			Enables: sorted(t.Enables), Disables: sorted(t.Disables), Code: summarise(server.Effects[t]), After: sorted(t.After),
 			Exclusive: t.Exclusive, Input: json.RawMessage(t.Input), Output: json.RawMessage(t.Output),
+			Taints: sorted(t.Taints), Unless: model.LabelSets(t.Unless), Confirm: model.LabelSets(t.Confirm),
+			Waive: t.Waive.Name, Budgets: budgetEntries(t.Budgets),
+		}
+		if t.AlwaysConfirm {
+			e.Confirm = []string{"*"}
+		}
+		if t.For > 0 {
+			e.For = span.Text(t.For)
 		}
 		for _, roles := range t.Roles {
 			e.Roles = append(e.Roles, sorted(roles))

@@ -1,0 +1,57 @@
+package emit
+
+import (
+	"strconv"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+)
+
+// guards returns the fields of a wiring.Tool that hold its guards.
+func guards(t *model.Tool) fields {
+	var f fields
+	f.add(len(t.Taints) > 0, "Taints", jen.Index().String().Add(values(t.Taints, literal)))
+	f.add(len(t.Unless) > 0, "Unless", labelSets(t.Unless))
+	f.add(t.Confirms(), "Confirm", confirm(t))
+	f.add(t.Waive.Name != "", "Waive", waiver(t))
+	f.add(len(t.Budgets) > 0, "Budgets", budgets(t.Budgets))
+	f.add(t.For > 0, "For", duration(t.For))
+	return f
+}
+
+func labelSets(sets [][]model.Ref) jen.Code {
+	return jen.Qual(wiringPath, "Labels").ValuesFunc(func(g *jen.Group) {
+		for _, set := range sets {
+			g.Add(values(set, literal))
+		}
+	})
+}
+
+func confirm(t *model.Tool) jen.Code {
+	var f fields
+	f.add(t.AlwaysConfirm, "Always", jen.True())
+	f.add(len(t.Confirm) > 0, "While", labelSets(t.Confirm))
+	return jen.Qual(wiringPath, "Confirm").Values(f...)
+}
+
+func waiver(t *model.Tool) jen.Code {
+	adapter := "WaiveNoInput"
+	if t.WaiveHasInput {
+		adapter = "Waive"
+	}
+	return jen.Qual(wiringPath, adapter).Call(jen.Id("c").Dot(t.Waive.Name))
+}
+
+func budgets(all []model.Budget) jen.Code {
+	var items []jen.Code
+	for _, b := range all {
+		var f fields
+		f.add(true, "Argument", jen.Lit(b.Argument.Name))
+		f.add(true, "Limit", jen.Op(strconv.FormatInt(b.Limit, 10))) // Lit would add a conversion
+		f.add(true, "Per", duration(b.Per))
+		f.add(b.Pool != "", "Pool", jen.Lit(b.Pool))
+		items = append(items, jen.Values(f...))
+	}
+	return jen.Index().Qual(wiringPath, "Budget").Add(lines(items...))
+}
