@@ -1,14 +1,11 @@
 package generator_test
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,103 +19,44 @@ import (
 
 var catalogues = flag.Int("catalogues", 60, "how many random catalogues to compare with the runtime")
 
-// place is a state of a real session, with where each call leads from it.
-type place struct {
-	visible []string
-	exits   []exit
-}
-
-type exit struct {
-	tool      string
-	succeeded bool
-	to        *place
-}
-
-// serve returns a server of the catalogue, and a client that names one session.
-func serve(t *testing.T, c catalogue, store runtime.Store) (mt.Raw, *runtime.Server) {
-	server, err := runtime.NewServer("walk", "1", runtime.WithControllers(c.controller()), runtime.WithStore(store),
-		runtime.WithSessionHeader("Walk"), runtime.WithLogger(slog.New(slog.DiscardHandler)))
-	mt.Must(t, err)
-	raw := mt.Raw{T: t, URL: mt.URL, Version: mt.Modern, Web: &http.Client{Transport: mt.RoundTripper(func(r *http.Request) (*http.Response, error) {
-		recorder := httptest.NewRecorder()
-		server.Handler().ServeHTTP(recorder, r)
-		return recorder.Result(), nil
-	})}}.With("Walk", "s")
-	return raw, server
-}
-
-func listed(t *testing.T, raw mt.Raw) (names []string) {
-	var list struct {
-		Result struct{ Tools []struct{ Name string } }
-	}
-	mt.Must(t, json.Unmarshal([]byte(raw.Post("tools/list", nil).Body), &list))
-	for _, tool := range list.Result.Tools {
-		names = append(names, tool.Name)
-	}
-	return names
-}
-
-// walk makes every call, in every way, from every state that a real session can reach.
-func walk(t *testing.T, c catalogue) *place {
-	ctx, store := t.Context(), runtime.NewMemoryStore(10)
-	raw, server := serve(t, c, store)
-
-	// The first call only shows where the session is stored.
-	raw.Call("t0", choice{Fail: true})
-	ref, err := server.FindSession(ctx, nil, "s")
-	mt.Must(t, err)
-	key := runtime.Key{Session: string(ref)}
-	restore := func(record []byte) {
-		for old, swapped := (runtime.Records{}), false; !swapped; {
-			old, swapped, err = store.Swap(ctx, runtime.Update{Key: key, Old: old, New: runtime.Records{Session: record}, TTL: 1 << 50})
-			mt.Must(t, err)
+// wantGuardFindings holds what check says of a catalogue's labels to its real sessions, and counts the findings.
+func wantGuardFindings(t *testing.T, c catalogue, start *place, report string, counts map[string]int) {
+	unaided := explore(start, "", false)
+	reachable, withOperator := firstSeen(unaided), distances(start, "")
+	for _, tool := range c {
+		name := string(tool.Name)
+		_, isReachable := reachable[name]
+		_, isReachableWithOperator := withOperator[name]
+		shutOut := len(tool.Unless) > 0 && !isReachable && isReachableWithOperator
+		saidShutOut := strings.Contains(report, fmt.Sprintf("tool %q is unreachable", name))
+		if saidShutOut && isReachable || c.exact() && saidShutOut != shutOut {
+			t.Fatalf("%s is reachable only with an operator: %v, but check says\n%s\n%s", name, shutOut, report, c.source())
 		}
-	}
-	restore([]byte(`{"format":1,"id":"new"}`))
 
-	places := map[string]*place{}
-	var visit func() *place
-	visit = func() *place {
-		info, err := server.InspectSession(ctx, ref)
-		mt.Must(t, err)
-		if known := places[fmt.Sprint(info)]; known != nil {
-			return known
-		}
-		here := &place{}
-		places[fmt.Sprint(info)] = here
-		saved, err := store.Load(ctx, runtime.Read{Keys: []runtime.Key{key}})
-		mt.Must(t, err)
-		here.visible = listed(t, raw)
-		for _, name := range here.visible {
-			for i := range 2 << len(c[name[1]-'0'].steps) {
-				restore(saved.Records[0].Session)
-				reply := raw.Call(name, choice{i / 2, i%2 == 1})
-				reply.Want(t, http.StatusOK, `"result"`)
-				here.exits = append(here.exits, exit{name, !strings.Contains(reply.Body, `"isError":true`), visit()})
+		unheeded := func(label string) bool { return !slices.Contains(slices.Concat(tool.Unless...), label) }
+		exposed := false
+		for here := range unaided {
+			if tool.OpenWorld == wiring.Yes && slices.Contains(here.visible, name) && slices.ContainsFunc(here.labels, unheeded) {
+				exposed = true
 			}
 		}
-		return here
+		saidExposed := strings.Contains(report, fmt.Sprintf("tool %q can run unguarded", name))
+		if exposed && !saidExposed || c.exact() && saidExposed != exposed {
+			t.Fatalf("%s can run unguarded: %v, but check says\n%s\n%s", name, exposed, report, c.source())
+		}
+
+		if saidShutOut {
+			counts["unreachable"]++
+		}
+		if saidExposed {
+			counts["unguarded"]++
+		}
 	}
-	return visit()
 }
 
-// distances returns the fewest calls after which each tool shows, if one tool never succeeds.
-func distances(start *place, without string) map[string]int {
-	tools, calls := map[string]int{}, map[*place]int{start: 0}
-	for queue := []*place{start}; len(queue) > 0; queue = queue[1:] {
-		here := queue[0]
-		for _, tool := range here.visible {
-			if _, found := tools[tool]; !found {
-				tools[tool] = calls[here]
-			}
-		}
-		for _, e := range here.exits {
-			if _, seen := calls[e.to]; !seen && (e.tool != without || !e.succeeded) {
-				calls[e.to], queue = calls[here]+1, append(queue, e.to)
-			}
-		}
-	}
-	return tools
+// linesOf returns the lines of a report that are about one catalogue.
+func linesOf(report string, seed int) string {
+	return strings.Join(regexp.MustCompile(fmt.Sprintf(`(?m)^c%d/.*`, seed)).FindAllString(report, -1), "\n")
 }
 
 var verdictLine = regexp.MustCompile(`(?m)^c(\d+)/main.go:\d+:\d+: (proved|assertion fails|cannot prove)(?::| that) (t\d) .*?(?:after|without) (t\d)(.*)`)
@@ -127,8 +65,12 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 	files, all := mt.AppModule(t), make([]catalogue, *catalogues)
 	for seed := range all {
 		all[seed] = randomCatalogue(rand.New(rand.NewPCG(uint64(seed), 5)))
+		if seed%2 == 1 {
+			all[seed] = withGuards(all[seed], rand.New(rand.NewPCG(uint64(seed), 7)))
+		}
 	}
 	all = append(all, grantAcrossReset)
+	all = append(all, guardedCases...)
 	for i, c := range all {
 		files[fmt.Sprintf("c%d/main.go", i)] = c.source()
 	}
@@ -146,6 +88,7 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 	counts := map[string]int{}
 	for seed, c := range all {
 		start := walk(t, c)
+		wantGuardFindings(t, c, start, linesOf(output.String(), seed), counts)
 		reachable := distances(start, "")
 		asserted := slices.Clone(c)
 		for _, after := range c {
@@ -153,7 +96,8 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 			for i, tool := range c {
 				match := verdicts[fmt.Sprint(seed)+string(tool.Name+after.Name)]
 				calls, broken := around[string(tool.Name)]
-				if broken && match[2] == "proved" || c.exact() && (!broken && match[2] != "proved" || strings.Count(match[5], "->") != calls) {
+				saidCalls := strings.Count(match[5], "->") - strings.Count(match[5], "an operator")
+				if broken && match[2] == "proved" || c.exact() && (!broken && match[2] != "proved" || saidCalls != calls) {
 					t.Fatalf("%s\nbut at run time: reachable %v, after %d calls\n%s", match[0], broken, calls, c.source())
 				}
 				if _, ok := reachable[string(tool.Name)]; ok {
@@ -166,8 +110,8 @@ func TestAnalysisAgreesWithTheRuntime(t *testing.T) {
 		}
 		wantProofsToRefuseNothing(t, c, asserted, rand.New(rand.NewPCG(uint64(seed), 6)))
 	}
-	t.Log("verdicts on tools that can be reached:", counts)
-	mt.Equal(t, "kinds of verdict", len(counts), 3)
+	t.Log("findings, and verdicts on tools that can be reached:", counts)
+	mt.Equal(t, "kinds of verdict and finding", len(counts), 5)
 }
 
 // A proof would be of no use if the runtime then refused what the program allows.

@@ -60,12 +60,26 @@ func (W%[1]d) Step%[2]d(ctx *runtime.ExecutionContext, in struct{ Good bool }) e
 	return text.String()
 }
 
-// The analysis costs the difference between the two.
-func BenchmarkAnalysis1000Tools(b *testing.B) {
+func BenchmarkAnalysis1000Tools(b *testing.B) { benchmarkAnalysis(b, workflowsSource(50), 0) }
+
+// Each workflow taints at one step. Every step heeds another label, and is destructive, so each gets a warning.
+func BenchmarkAnalysis1000GuardedTools(b *testing.B) {
+	guarded := strings.NewReplacer(
+		"//mcp:controller hidden", "//mcp:controller unless=private hidden",
+		"to=s5,failed", "to=s5,failed taints=untrusted",
+		"//mcp:tool name=", "//mcp:tool destructive name=",
+		"disables=login", "disables=login for=1h",
+		"//mcp:tool hidden\n", "//mcp:tool hidden taints=private confirm=untrusted\n",
+	)
+	benchmarkAnalysis(b, guarded.Replace(workflowsSource(50)), 1000)
+}
+
+// The analysis costs the difference between generate and check.
+func benchmarkAnalysis(b *testing.B, source string, wantWarnings int) {
 	files := mt.AppModule(b)
-	files["main.go"] = workflowsSource(50)
-	var proofs strings.Builder
-	config := generator.Config{Dir: mt.WriteFiles(b, b.TempDir(), files), Stdout: &proofs, Stderr: b.Output()}
+	files["main.go"] = source
+	var proofs, warnings strings.Builder
+	config := generator.Config{Dir: mt.WriteFiles(b, b.TempDir(), files), Stdout: &proofs, Stderr: &warnings}
 	b.Run("generate", func(b *testing.B) {
 		for b.Loop() {
 			mt.Must(b, generator.Generate(b.Context(), config))
@@ -74,8 +88,10 @@ func BenchmarkAnalysis1000Tools(b *testing.B) {
 	b.Run("check", func(b *testing.B) {
 		for b.Loop() {
 			proofs.Reset()
+			warnings.Reset()
 			mt.Must(b, generator.Check(b.Context(), config))
 			mt.Equal(b, "proofs", strings.Count(proofs.String(), "proved"), 1001)
+			mt.Equal(b, "warnings", strings.Count(warnings.String(), "warning: the destructive tool"), wantWarnings)
 		}
 	})
 }

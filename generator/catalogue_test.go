@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
@@ -48,6 +49,34 @@ var grantAcrossReset = catalogue{
 	{Tool: wiring.Tool{Name: "t2", Hidden: true}},
 	{Tool: wiring.Tool{Name: "t3"}},
 	{Tool: wiring.Tool{Name: "t4"}},
+}
+
+// Chance seldom finds these either.
+var guardedCases = []catalogue{
+	// t2 needs t0, which disables it only for a while: t1 is not the only way back.
+	{
+		{Tool: wiring.Tool{Name: "t0", Gate: true, Disables: []runtime.ToolName{"t2"}, For: time.Hour}},
+		{Tool: wiring.Tool{Name: "t1", Enables: []runtime.ToolName{"t2"}}},
+		{Tool: wiring.Tool{Name: "t2"}},
+		{Tool: wiring.Tool{Name: "t3"}},
+		{Tool: wiring.Tool{Name: "t4"}},
+	},
+	// t0 disables t2 for good, so the lapse of t3's for= does not bring it back.
+	{
+		{Tool: wiring.Tool{Name: "t0", Gate: true, Disables: []runtime.ToolName{"t2"}}},
+		{Tool: wiring.Tool{Name: "t1", Enables: []runtime.ToolName{"t2"}}},
+		{Tool: wiring.Tool{Name: "t2"}},
+		{Tool: wiring.Tool{Name: "t3", Disables: []runtime.ToolName{"t2"}, For: time.Hour}},
+		{Tool: wiring.Tool{Name: "t4"}},
+	},
+	// t0 follows the tainting t1 only by way of t2's reset.
+	{
+		{Tool: wiring.Tool{Name: "t0", OpenWorld: wiring.Yes, Enables: []runtime.ToolName{"t1", "t2"}, Disables: []runtime.ToolName{"t0"}}},
+		{Tool: wiring.Tool{Name: "t1", Hidden: true, Taints: []string{"x"}}},
+		{Tool: wiring.Tool{Name: "t2", Hidden: true}, steps: []step{{"ResetSession", "", direct}}},
+		{Tool: wiring.Tool{Name: "t3"}},
+		{Tool: wiring.Tool{Name: "t4"}},
+	},
 }
 
 func randomCatalogue(random *rand.Rand) catalogue {
@@ -104,9 +133,42 @@ func randomCatalogue(random *rand.Rand) catalogue {
 	return c
 }
 
-// exact reports whether the analysis knows all that the handlers can do: it
-// does not follow the order of their calls.
+// withGuards adds labels and for= to a catalogue. No tool gives more than one label.
+func withGuards(c catalogue, random *rand.Rand) catalogue {
+	chance := func(percent int) bool { return random.IntN(100) < percent }
+	label := func() string { return []string{"x", "y"}[random.IntN(2)] }
+	for i := range c {
+		t := &c[i]
+		if chance(40) {
+			t.Taints = []string{label()}
+		} else if chance(10) {
+			t.steps = append(t.steps, step{"Taint", label(), random.IntN(3)})
+		}
+		if chance(40) {
+			t.Unless = []wiring.Labels{{{label()}}, {{label()}}, {{"x"}, {"y"}}, {{"x", "y"}}}[random.IntN(4)]
+		}
+		if len(t.Enables)+len(t.Disables) > 0 && chance(15+50*len(t.Disables)) {
+			t.For = time.Hour
+		}
+		if chance(50) {
+			t.OpenWorld = wiring.Yes
+		}
+	}
+	return c
+}
+
+// exact reports whether the analysis knows all that the handlers can do. It follows
+// neither the order of their calls nor that of lapses.
 func (c catalogue) exact() bool {
+	var grantLapses, removalLapses bool
+	for _, t := range c {
+		enables := len(t.Enables) > 0 || slices.ContainsFunc(t.steps, func(s step) bool { return s.method == "EnableTools" })
+		grantLapses = grantLapses || t.For > 0 && enables
+		removalLapses = removalLapses || t.For > 0 && len(t.Disables) > 0
+	}
+	if grantLapses && removalLapses {
+		return false
+	}
 	return !slices.ContainsFunc(c, func(t randomTool) bool {
 		return slices.ContainsFunc(t.steps, func(s step) bool { return s.style >= computed || s.method == "ResetSession" && len(t.steps) > 1 })
 	})
@@ -127,6 +189,7 @@ func main() {}
 
 //mcp:workflow v states=a,b,c
 //mcp:workflow w states=a,b,c
+//mcp:external labels=x,y
 type C struct{ context.Context }
 
 type In struct {
@@ -172,6 +235,14 @@ func (t randomTool) options() (text string) {
 	option("from", t.From)
 	option("to", t.To)
 	option("onerror", t.OnError)
+	option("taints", t.Taints)
+	for _, set := range t.Unless {
+		option("unless", strings.Join(set, "+"))
+	}
+	if t.For > 0 {
+		option("for", t.For)
+	}
+	option("openworld", t.OpenWorld == wiring.Yes)
 	return text
 }
 
@@ -192,6 +263,7 @@ func (c catalogue) controller() (controller mt.Controller) {
 						"DisableTools": func() { ctx.DisableTools(runtime.ToolName(s.name)) },
 						"Transition":   func() { ctx.Transition(runtime.State(s.name)) },
 						"ResetSession": ctx.ResetSession,
+						"Taint":        func() { _ = ctx.Taint(s.name) }, // the memory store takes every write
 					}[s.method]()
 				}
 			}

@@ -62,9 +62,6 @@ func (c *Code) Trace(server *model.Server, linkage load.Linkage) {
 	}
 	server.Blind = all.blind
 	server.Stray = slices.Concat(t.strays(), all.strays, all.blind)
-	if server.HasLapses() {
-		server.Stray = append(server.Stray, all.disables...)
-	}
 }
 
 // findings are what some packages hold that bears on sessions.
@@ -75,9 +72,6 @@ type findings struct {
 	// methods are those of the interface types that the packages declare.
 	methods       []interfaceMethod
 	strays, blind []model.Effect
-	// disables are the uses of DisableTools in code that is not followed. They can
-	// show a tool only by lapsing, under for=.
-	disables []model.Effect
 }
 
 func (f *findings) add(more findings) {
@@ -85,7 +79,6 @@ func (f *findings) add(more findings) {
 	f.values = append(f.values, more.values...)
 	f.methods = append(f.methods, more.methods...)
 	f.strays = append(f.strays, more.strays...)
-	f.disables = append(f.disables, more.disables...)
 	f.blind = append(f.blind, more.blind...)
 }
 

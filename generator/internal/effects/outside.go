@@ -20,15 +20,9 @@ func (c *Code) readOutside(linkage load.Linkage) (found findings) {
 		found.methods = append(found.methods, c.interfacesOf(pkg)...)
 	}
 	for _, m := range found.methods {
-		known := contextMethods[m.name]
-		if !isEffect(m.name) || !m.mayCall(known.shape) {
-			continue
-		}
-		e := model.Effect{Kind: known.effect, Pos: m.pos, Doubt: m.name + " may be called through this interface"}
-		if mayGrant(m.name) {
-			found.strays = append(found.strays, e)
-		} else if e.Kind == model.Disable {
-			found.disables = append(found.disables, e)
+		if known := contextMethods[m.name]; mayGrant(m.name) && m.mayCall(known.shape) {
+			doubt := m.name + " may be called through this interface"
+			found.strays = append(found.strays, model.Effect{Kind: known.effect, Pos: m.pos, Doubt: doubt})
 		}
 	}
 	for _, name := range linkage.Hidden() {
@@ -61,16 +55,9 @@ func (c *Code) readDependency(pkg *packages.Package, linkage load.Linkage) (foun
 			if path := importPath(node); linkage.Owns(path) {
 				found.blindSpot(fset.Position(at), "the dependency "+pkg.PkgPath+" may call "+path)
 			}
-			selector, ok := node.(*ast.SelectorExpr)
-			if !ok || !isEffect(selector.Sel.Name) {
-				continue
-			}
-			method, pos := selector.Sel.Name, fset.Position(selector.Sel.Pos())
-			doubt := "the dependency " + pkg.PkgPath + " uses " + method
-			if mayGrant(method) {
-				found.strays = append(found.strays, model.Effect{Kind: model.Escape, Pos: pos, Doubt: doubt})
-			} else if contextMethods[method].effect == model.Disable {
-				found.disables = append(found.disables, model.Effect{Kind: model.Disable, Pos: pos, Doubt: doubt})
+			if selector, ok := node.(*ast.SelectorExpr); ok && mayGrant(selector.Sel.Name) {
+				doubt := "the dependency " + pkg.PkgPath + " uses " + selector.Sel.Name
+				found.strays = append(found.strays, model.Effect{Kind: model.Escape, Pos: fset.Position(selector.Sel.Pos()), Doubt: doubt})
 			}
 		}
 	}

@@ -64,16 +64,6 @@ func (s *Server) Labels(t *Tool) []string {
 	return slices.Compact(labels)
 }
 
-// HasLapses reports whether one of the server's tools has for=.
-func (s *Server) HasLapses() bool {
-	for t := range s.Tools() {
-		if t.For > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // Effect is one thing that Go code may do to its session.
 type Effect struct {
 	Kind EffectKind
@@ -83,6 +73,9 @@ type Effect struct {
 	// Doubt, if set, says why the effect is only assumed.
 	Doubt string
 }
+
+// Narrows reports whether the effect can only take something away.
+func (e Effect) Narrows() bool { return e.Kind == Disable || e.Kind == Taint || e.Kind == Confirm }
 
 // EffectKind stands for the method of the execution context, or the function, that has an effect.
 type EffectKind string

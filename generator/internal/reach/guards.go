@@ -4,8 +4,8 @@ package reach
 // Labels only hide, and an operator may clear them, so a proof leaves them out.
 //
 // What a call under for= sets may go back to how it starts at any time. That only
-// matters where it shows a tool: to disable one that starts on is, in the end, to
-// enable it, whatever its switch was before.
+// matters where it shows a tool: such a call is taken not to disable one that starts
+// on. At run time too, a switch that was already off for good stays off.
 
 import (
 	"slices"
@@ -13,12 +13,8 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 )
 
-const (
-	// anyLapse stands in for the switch of every tool that starts on.
-	anyLapse = "any lapse"
-	// followed is set by a call of one of [Question.Following].
-	followed = "followed"
-)
+// followed is the variable that a call of one of [Question.Following] sets.
+const followed = "followed"
 
 // lasting returns a value of a flag that a reset leaves as it is.
 func (s *System) lasting(variable, value string) fact {
@@ -58,27 +54,6 @@ func hides(labels []model.Ref, t *model.Tool) bool {
 	return t != nil && slices.ContainsFunc(t.Unless, func(set []model.Ref) bool { return !slices.ContainsFunc(set, isAbsent) })
 }
 
-// lapses returns the switches that come on when what a call has disabled lapses.
-func (s *System) lapses(t *model.Tool, effects []model.Effect) (sets []fact) {
-	if t.For == 0 {
-		return nil
-	}
-	for _, e := range effects {
-		if e.Kind != model.Disable {
-			continue
-		}
-		if e.Name == "" {
-			sets = append(sets, s.flag(anyLapse))
-		}
-		for _, off := range s.members[e.Name] {
-			if !off.Hidden {
-				sets = append(sets, s.switched(off, true))
-			}
-		}
-	}
-	return sets
-}
-
 // Follows returns one of the earlier tools after a call of which t can be visible, or nil.
 func (s *System) Follows(t *model.Tool, earlier []*model.Tool) (*model.Tool, error) {
 	if len(earlier) == 0 {
@@ -101,7 +76,7 @@ func (s *System) Follows(t *model.Tool, earlier []*model.Tool) (*model.Tool, err
 // stepsOf returns the steps of a way to a tool, with the lapses and the clearings of labels that it needs.
 func (s *System) stepsOf(way []*action, to *model.Tool) (steps []Step) {
 	var carried []model.Ref
-	// lapsing holds, for a variable that is set only by a lapse, the step that disabled it.
+	// lapsing holds, for each switch that is off for a while, the step that disabled it.
 	lapsing := map[int]int{}
 	prepare := func(t *model.Tool) {
 		if t == nil {
@@ -123,9 +98,9 @@ func (s *System) stepsOf(way []*action, to *model.Tool) (steps []Step) {
 		}
 		for _, f := range a.sets {
 			delete(lapsing, f.variable)
-			if slices.Contains(a.lapses, f) {
-				lapsing[f.variable] = len(steps)
-			}
+		}
+		for _, variable := range a.lapses {
+			lapsing[variable] = len(steps)
 		}
 		steps = append(steps, a.Step)
 	}

@@ -40,8 +40,8 @@ type action struct {
 	Step
 	// sets apply in order, after the reset if there is one.
 	sets []fact
-	// lapses are those of sets that hold only once the tool's for= has run out.
-	lapses []fact
+	// lapses are the switches that it turns off only until its for= runs out.
+	lapses []int
 }
 
 // System is a server's variables and actions.
@@ -52,8 +52,8 @@ type System struct {
 	values    [][]string
 	variables map[string]int
 	// outlastsReset marks the variables that a reset leaves as they are.
-	outlastsReset  map[int]bool
-	gated, lapsing bool
+	outlastsReset map[int]bool
+	gated         bool
 	// calls holds the actions of each tool, and resets those that reset the session.
 	calls  map[*model.Tool][]*action
 	resets []*action
@@ -74,12 +74,12 @@ func New(server *model.Server) *System {
 	s := &System{
 		server: server, members: server.Members(),
 		variables: map[string]int{}, achievers: map[fact][]*action{}, writers: map[int][]write{},
-		outlastsReset: map[int]bool{}, lapsing: server.HasLapses(), calls: map[*model.Tool][]*action{},
+		outlastsReset: map[int]bool{}, calls: map[*model.Tool][]*action{},
 	}
 	for t := range server.Tools() {
 		s.gated = s.gated || t.Gate
 	}
-	var strayMoves, strayDisables []model.Effect
+	var strayMoves []model.Effect
 	for _, e := range server.Stray {
 		if sets := s.grants(e); len(sets) > 0 {
 			s.add(Step{Doubts: []model.Effect{e}}, sets, nil)
@@ -87,15 +87,9 @@ func New(server *model.Server) *System {
 		if e.Kind == model.Transition || e.Kind == model.Reset || e.Kind == model.Escape {
 			strayMoves = append(strayMoves, e)
 		}
-		if e.Kind == model.Disable {
-			strayDisables = append(strayDisables, e)
-		}
 	}
 	for t := range server.Tools() {
-		effects := slices.Concat(server.Effects[t], strayMoves, strayDisables)
-		s.addCalls(t, slices.DeleteFunc(effects, func(e model.Effect) bool {
-			return e.Kind == model.Taint || e.Kind == model.Confirm || e.Kind == model.Disable && t.For == 0
-		}))
+		s.addCalls(t, slices.Concat(server.Effects[t], strayMoves))
 	}
 	return s
 }
@@ -137,9 +131,6 @@ func (s *System) conditions(t *model.Tool, q Question) []condition {
 		return nil
 	}
 	all := []condition{{s.switched(t, true), s.flag(anySwitch)}}
-	if s.lapsing && !t.Hidden {
-		all[0] = append(all[0], s.flag(anyLapse))
-	}
 	if !q.Cleared {
 		all = append(all, s.unless(t)...)
 	}
@@ -192,7 +183,7 @@ func (s *System) grants(e model.Effect) (sets []fact) {
 
 // declared returns what a tool's directive does on success, its move aside.
 // lapses are the switches that come back on after its for=.
-func (s *System) declared(t *model.Tool) (sets, lapses []fact) {
+func (s *System) declared(t *model.Tool) (sets []fact, lapses []int) {
 	for _, name := range t.Enables {
 		sets = append(sets, s.grants(model.Effect{Kind: model.Enable, Name: name.Name})...)
 	}
@@ -202,7 +193,7 @@ func (s *System) declared(t *model.Tool) (sets, lapses []fact) {
 			switch {
 			case slices.Contains(enables, off.Name) && !slices.Contains(disables, off.Name):
 			case t.For > 0 && !off.Hidden:
-				lapses = append(lapses, s.switched(off, true))
+				lapses = append(lapses, s.switched(off, true).variable)
 			default:
 				sets = append(sets, s.switched(off, false))
 			}
@@ -218,26 +209,23 @@ func (s *System) declared(t *model.Tool) (sets, lapses []fact) {
 // effects that are known, then with those that are assumed as well.
 func (s *System) addCalls(t *model.Tool, effects []model.Effect) {
 	known := slices.DeleteFunc(slices.Clone(effects), func(e model.Effect) bool { return e.Doubt != "" })
-	s.addFailure(t, known, nil)
+	s.addFailure(t)
 	s.addSuccesses(t, known, nil)
-	doubts := slices.DeleteFunc(slices.Clone(effects), func(e model.Effect) bool { return e.Doubt == "" })
+	doubts := slices.DeleteFunc(slices.Clone(effects), func(e model.Effect) bool { return e.Doubt == "" || e.Narrows() })
 	if len(doubts) > 0 {
 		s.addSuccesses(t, effects, doubts)
 	}
-	if len(s.lapses(t, doubts)) > 0 {
-		s.addFailure(t, effects, doubts)
-	}
 }
 
-// addFailure adds a call that fails. It still gives its labels, and what its code disables still lapses.
-func (s *System) addFailure(t *model.Tool, effects, doubts []model.Effect) {
-	step := Step{Tool: t, Fails: true, Doubts: doubts}
+// addFailure adds a call that fails. It still gives its labels.
+func (s *System) addFailure(t *model.Tool) {
+	step := Step{Tool: t, Fails: true}
 	var move []fact
 	if t.Workflow != nil && t.OnError.Name != "" {
 		step.To = t.OnError.Name
 		move = []fact{s.state(t.Workflow, step.To)}
 	}
-	s.add(step, move, s.lapses(t, effects))
+	s.add(step, move, nil)
 }
 
 func (s *System) addSuccesses(t *model.Tool, effects, doubts []model.Effect) {
@@ -255,7 +243,6 @@ func (s *System) addSuccesses(t *model.Tool, effects, doubts []model.Effect) {
 		s.add(Step{Tool: t, Resets: true, Doubts: doubts}, granted, nil)
 	}
 	declared, lapses := s.declared(t)
-	lapses = append(lapses, s.lapses(t, effects)...)
 	if t.Workflow == nil || len(t.To) == 0 {
 		s.add(Step{Tool: t, Doubts: doubts}, slices.Concat(declared, granted), lapses)
 		return
@@ -271,10 +258,10 @@ func (s *System) addSuccesses(t *model.Tool, effects, doubts []model.Effect) {
 	}
 }
 
-func (s *System) add(step Step, sets, lapses []fact) {
+func (s *System) add(step Step, sets []fact, lapses []int) {
 	a := &action{Step: step, lapses: lapses}
 	written := map[int]bool{}
-	for _, f := range slices.Backward(slices.Concat(s.taints(step.Tool), sets, lapses)) {
+	for _, f := range slices.Backward(slices.Concat(s.taints(step.Tool), sets)) {
 		if !written[f.variable] {
 			written[f.variable], a.sets = true, append(a.sets, f)
 			s.achievers[f] = append(s.achievers[f], a)

@@ -72,8 +72,7 @@ func Graph(server *model.Server) string {
 		}
 		g.effects(g.tool(t), effects)
 	}
-	narrows := func(e model.Effect) bool { return e.Kind == model.Disable || e.Kind == model.Taint }
-	if stray := slices.DeleteFunc(slices.Clone(server.Stray), narrows); len(stray) > 0 {
+	if stray := slices.DeleteFunc(slices.Clone(server.Stray), model.Effect.Narrows); len(stray) > 0 {
 		g.effects(g.node("stray", `["%s"]`, "unknown", "any call"), stray)
 	}
 	return "flowchart TD\n" + g.nodes.String() + g.edges.String() + styles
