@@ -67,7 +67,8 @@ func (c *Code) readDependency(pkg *packages.Package, linkage load.Linkage) (foun
 }
 
 func mayGrant(method string) bool {
-	return isEffect(method) && contextMethods[method].effect != model.Disable
+	effect := contextMethods[method].effect
+	return isEffect(method) && effect != model.Disable && effect != model.Taint
 }
 
 const wiredByHand = "tools are wired by hand"

@@ -28,6 +28,12 @@ type Package struct {
 	Questions   []*Question
 	// External are the tools and groups that the server gets from elsewhere.
 	External []Ref
+	// ExternalLabels are the labels that it gets from elsewhere.
+	ExternalLabels []Ref
+	// CodeLabels are the constants that its code passes to ctx.Taint.
+	CodeLabels []Ref
+	// Heeded are the labels that its directives name in unless= and confirm=.
+	Heeded []Ref
 	// Mentions are the tool names that its Go code spells as constants of its own.
 	Mentions []Ref
 	// Identifiers are the package-level names that the user's code declares.
@@ -41,6 +47,8 @@ type Controller struct {
 	// Pointer says that some method needs a pointer receiver.
 	Pointer bool
 	Tools   []*Tool
+	// Gives are the labels from ctx.Taint that it tells the server of.
+	Gives []Ref
 }
 
 // HasGate reports whether one of the controller's tools is a gate.
@@ -68,10 +76,26 @@ type Tool struct {
 	// Roles has the controller's list and the tool's; one role of each is needed.
 	Roles  [][]Ref
 	Scopes []Ref
-	// When names a method of the controller.
-	When    Ref
+	// When names methods of the controller, which must all say true.
+	When    []Ref
 	Timeout time.Duration
 	Rate    Rate
+
+	// Taints are the labels that the session carries from before the handler runs.
+	Taints []Ref
+	// Unless and Confirm are met while the session carries all the labels of one
+	// of their sets. Confirm is empty if AlwaysConfirm is set.
+	Unless, Confirm [][]Ref
+	AlwaysConfirm   bool
+	// Waive names the method of the controller that can let a call run unasked.
+	Waive Ref
+	// WaiveHasInput says that it takes the tool's input.
+	WaiveHasInput bool
+	Budgets       []Budget
+	// For, if not zero, is how long the switches and roles that a call sets last.
+	For time.Duration
+	// ForPos is where the tool has a for= of its own, if it does.
+	ForPos token.Position
 
 	// WorkflowName is the workflow that From, To and OnError belong to, and
 	// Workflow its declaration once that has been found.
@@ -187,7 +211,8 @@ func (t *Tool) Requires() []string {
 		o.list("roles", roles...)
 	}
 	o.list("scopes", t.Scopes...)
-	o.list("when", t.When)
+	o.list("when", t.When...)
+	o.labelSets("unless", t.Unless)
 	o.list("workflow", t.WorkflowName)
 	o.list("from", t.From...)
 	return o
@@ -207,7 +232,7 @@ func (t *Tool) Declares() []string {
 	o.flag("exclusive", t.Exclusive)
 	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
-	return o
+	return append(o, t.Guards()...)
 }
 
 type options []string

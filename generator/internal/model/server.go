@@ -3,6 +3,7 @@ package model
 import (
 	"go/token"
 	"iter"
+	"slices"
 )
 
 // Server is the packages that one program links, with what their code does to sessions.
@@ -46,17 +47,37 @@ func (s *Server) Members() map[string][]*Tool {
 	return members
 }
 
+// Has reports whether a tool's code may have an effect of the kind.
+func (s *Server) Has(t *Tool, kind EffectKind) bool {
+	return slices.ContainsFunc(s.Effects[t], func(e Effect) bool { return e.Kind == kind })
+}
+
+// Labels returns the labels that a call of the tool may give, sorted. An empty one is computed.
+func (s *Server) Labels(t *Tool) []string {
+	labels := Names(t.Taints)
+	for _, e := range s.Effects[t] {
+		if e.Kind == Taint {
+			labels = append(labels, e.Name)
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}
+
 // Effect is one thing that Go code may do to its session.
 type Effect struct {
 	Kind EffectKind
-	// Name is the tool, group, role or state. It is empty if it is computed.
+	// Name is the tool, group, role, state or label. It is empty if it is computed.
 	Name string
 	Pos  token.Position
 	// Doubt, if set, says why the effect is only assumed.
 	Doubt string
 }
 
-// EffectKind is the method of the execution context that has an effect.
+// Narrows reports whether the effect can only take something away.
+func (e Effect) Narrows() bool { return e.Kind == Disable || e.Kind == Taint || e.Kind == Confirm }
+
+// EffectKind stands for the method of the execution context, or the function, that has an effect.
 type EffectKind string
 
 // The kinds of effect.
@@ -66,6 +87,10 @@ const (
 	Grant      EffectKind = "GrantRoles"
 	Transition EffectKind = "Transition"
 	Reset      EffectKind = "ResetSession"
+	// Taint is ctx.Taint. Its name is a label.
+	Taint EffectKind = "taint"
+	// Confirm is runtime.Confirm. It has no name.
+	Confirm EffectKind = "confirm"
 	// Escape is a context that reaches unknown code, which may do any of the others.
 	Escape EffectKind = "escape"
 )

@@ -72,7 +72,7 @@ func Graph(server *model.Server) string {
 		}
 		g.effects(g.tool(t), effects)
 	}
-	if stray := slices.DeleteFunc(slices.Clone(server.Stray), func(e model.Effect) bool { return e.Kind == model.Disable }); len(stray) > 0 {
+	if stray := slices.DeleteFunc(slices.Clone(server.Stray), model.Effect.Narrows); len(stray) > 0 {
 		g.effects(g.node("stray", `["%s"]`, "unknown", "any call"), stray)
 	}
 	return "flowchart TD\n" + g.nodes.String() + g.edges.String() + styles
@@ -118,9 +118,10 @@ func (g *graph) tool(t *model.Tool) string {
 	if t.Hints["destructive"] {
 		lines, class = append(lines, "destructive"), "destructive"
 	}
-	if t.When.Name != "" {
-		lines = append(lines, "when "+t.When.Name)
+	if len(t.When) > 0 {
+		lines = append(lines, "when "+model.Join(t.When, " and "))
 	}
+	lines = append(lines, guardNotes(g.server, t)...)
 	if len(t.After) > 0 {
 		lines = append(lines, "asserts after "+model.Join(t.After, ", "))
 	}
