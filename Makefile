@@ -54,10 +54,12 @@ generate:
 	$(GO) generate ./...
 	cd test && $(GO) generate ./...
 	$(GO) test ./examples/banking ./generator/internal/directive -run 'READMEShowsTheGraph|ManualHasTheTable' -update
+	$(GO) tool nitrogen manifest ./examples/helpdesk > examples/helpdesk/manifest.json
 
 build:
-	$(GO) generate ./examples/banking
-	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking ./examples/gateway
+	$(GO) generate ./examples/...
+	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking ./examples/helpdesk ./examples/gateway
 
 demo: build
 	$(GO) run ./examples/banking/demo bin/banking
+	$(GO) run ./examples/helpdesk/demo bin/helpdesk

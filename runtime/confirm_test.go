@@ -21,7 +21,7 @@ func TestConfirmAsksEachTimeOnceTheSessionIsLabelled(t *testing.T) {
 		d.want(0, 1)
 		c.Call("read", nil)
 		c.Call("mail", mt.Args{"amount": "5"})
-		mt.Equal(t, "question", d.asked.take()[0], "Allow mail? This conversation may hold untrusted content.\n\namount: 5\nto: \"nobody\"")
+		mt.Equal(t, "question", d.asked.take()[0], "Allow mail? This conversation may hold untrusted content.\n\nto: \"nobody\"\namount: 5")
 		c.Call("mail", mt.Args{"amount": "5"})
 		d.want(1, 2)
 		c.Call("mail", mt.Args{"to": "customer"})

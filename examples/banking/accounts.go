@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/nitrogen/nitrogen/runtime"
 )
@@ -50,9 +51,9 @@ type TransferInput struct {
 }
 
 // InitiateTransfer prepares a transfer, in place of any that is pending.
-// No money moves until confirm_transfer is called.
+// No money moves until confirm_transfer is called, within five minutes.
 //
-//mcp:tool groups=accounts enables=@pending exclusive
+//mcp:tool groups=accounts enables=@pending for=5m exclusive
 func (a *Accounts) InitiateTransfer(ctx *runtime.ExecutionContext, in TransferInput) (Transfer, error) {
 	user, err := whoIs(ctx)
 	if err != nil {
@@ -76,29 +77,15 @@ type TransferRef struct {
 	ID string `json:"transfer_id"`
 }
 
-// PayeeConsent is the customer's own word, which the model cannot give for them.
-//
-//mcp:question
-type PayeeConsent struct {
-	// Pay says that you know this payee and want to pay.
-	Pay bool `json:"pay"`
-}
-
 // askAboutPayee has the customer agree to a first payment to someone.
 func (a *Accounts) askAboutPayee(ctx *runtime.ExecutionContext, t Transfer) error {
 	books, err := a.db.Read(ctx)
 	if err != nil || books.KnowsPayee(t) {
 		return err
 	}
-	consent, err := runtime.Ask[PayeeConsent](ctx, fmt.Sprintf(
+	// The directive's confirm would show only the transfer's id.
+	return runtime.Confirm(ctx, fmt.Sprintf(
 		"You have never paid %s. Pay it %d.%02d from %s? (Transfer %s)", t.To, t.Amount/100, t.Amount%100, t.From, t.ID))
-	switch {
-	case errors.Is(err, runtime.ErrCannotAsk):
-		return errors.New("a new payee needs the customer's own consent, and this client cannot ask for it; nothing was paid")
-	case errors.Is(err, runtime.ErrDeclined), err == nil && !consent.Pay:
-		return errors.New("the customer did not agree to the new payee; nothing was paid")
-	}
-	return err
 }
 
 // ConfirmTransfer pays the pending transfer. The customer is asked first if the
@@ -121,6 +108,7 @@ func (a *Accounts) ConfirmTransfer(ctx *runtime.ExecutionContext, in TransferRef
 	if confirmed.Status == StatusAwaitingApproval {
 		a.staff.alert(ctx)
 	}
+	ctx.Audit(slog.String("transfer", transfer.ID))
 	pendingTransfer.Delete(ctx) // dropped, like the directive's effects, if the call fails
 	return confirmed, err
 }

@@ -39,9 +39,9 @@ type LoginOutput struct {
 	Role     string `json:"role"`
 }
 
-// Login signs a customer in with a one-time password.
+// Login signs a customer in with a one-time password, for 15 minutes.
 //
-//mcp:tool enables=@accounts,@loans,logout disables=login
+//mcp:tool enables=@accounts,@loans,logout disables=login for=15m
 func (a *Auth) Login(ctx *runtime.ExecutionContext, in LoginInput) (LoginOutput, error) {
 	user, err := a.Users.Verify(ctx, in.Username, in.OTP)
 	if errors.Is(err, errLocked) {
@@ -49,6 +49,11 @@ func (a *Auth) Login(ctx *runtime.ExecutionContext, in LoginInput) (LoginOutput,
 	}
 	if err != nil {
 		return LoginOutput{}, err
+	}
+	// Values and workflows outlast a login that lapses, so that its user can go on where they were.
+	if previous, ok := currentUser.Get(ctx); ok && previous != user.Name {
+		ctx.ResetSession()
+		return LoginOutput{}, errors.New("another customer's login had lapsed here, and has now been cleared; log in again with a new code")
 	}
 	currentUser.Set(ctx, user.Name)
 	if user.Role == roleAdmin {

@@ -11,7 +11,7 @@ import (
 )
 
 // If this does not compile, the runtime is older than the generator.
-const _ = wiring.Version2
+const _ = wiring.Version3
 
 // The states of the workflow loan. The first is the start.
 const (
@@ -27,9 +27,9 @@ const (
 //
 //	TOOL                   STARTS  DECLARES
 //	view_balances          off     groups=@accounts
-//	initiate_transfer      off     groups=@accounts enables=@pending exclusive
+//	initiate_transfer      off     groups=@accounts enables=@pending exclusive for=5m
 //	confirm_transfer       off     groups=@pending disables=@pending
-//	login                  on      enables=@accounts,@loans,logout disables=login
+//	login                  on      enables=@accounts,@loans,logout disables=login for=15m
 //	logout                 off
 //	apply_for_loan         off     groups=@loans workflow=loan from=new to=applied
 //	verify_identity        off     groups=@loans workflow=loan from=applied to=verified,rejected
@@ -47,7 +47,7 @@ const (
 	ToolInitiateTransfer runtime.ToolName = "initiate_transfer"
 	// ToolConfirmTransfer is Accounts.ConfirmTransfer. ConfirmTransfer pays the pending transfer.
 	ToolConfirmTransfer runtime.ToolName = "confirm_transfer"
-	// ToolLogin is Auth.Login. Login signs a customer in with a one-time password.
+	// ToolLogin is Auth.Login. Login signs a customer in with a one-time password, for 15 minutes.
 	ToolLogin runtime.ToolName = "login"
 	// ToolLogout is Auth.Logout. Logout signs the customer out and drops any transfer that is not confirmed.
 	ToolLogout runtime.ToolName = "logout"
@@ -94,11 +94,12 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 			{
 				Name: ToolInitiateTransfer,
 				Description: "InitiateTransfer prepares a transfer, in place of any that is pending.\n" +
-					"No money moves until confirm_transfer is called.",
+					"No money moves until confirm_transfer is called, within five minutes.",
 				Hidden:    true,
 				Groups:    []runtime.ToolName{GroupAccounts},
 				Enables:   []runtime.ToolName{GroupPending},
 				Exclusive: true,
+				For:       5 * time.Minute,
 				Input:     nitrogenInputInitiateTransfer,
 				Output:    nitrogenOutputInitiateTransfer,
 				Handler:   wiring.Call(c.InitiateTransfer),
@@ -127,9 +128,10 @@ func (c *Auth) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolLogin,
-				Description: "Login signs a customer in with a one-time password.",
+				Description: "Login signs a customer in with a one-time password, for 15 minutes.",
 				Enables:     []runtime.ToolName{GroupAccounts, GroupLoans, ToolLogout},
 				Disables:    []runtime.ToolName{ToolLogin},
+				For:         15 * time.Minute,
 				Input:       nitrogenInputLogin,
 				Output:      nitrogenOutputLogin,
 				Handler:     wiring.Call(c.Login),
@@ -260,25 +262,6 @@ func (c *Staff) NitrogenController() wiring.Controller {
 				Handler:     wiring.Call(c.ApproveTransfer),
 			},
 		},
-	}
-}
-
-// NitrogenQuestion makes PayeeConsent a runtime.Question.
-func (PayeeConsent) NitrogenQuestion() wiring.Question {
-	return wiring.Question{
-		Name: "payee_consent",
-		Schema: `{
-  "type": "object",
-  "description": "PayeeConsent is the customer's own word, which the model cannot give for them.",
-  "properties": {
-    "pay": {
-      "type": "boolean",
-      "description": "Pay says that you know this payee and want to pay."
-    }
-  },
-  "required": ["pay"],
-  "additionalProperties": false
-}`,
 	}
 }
 

@@ -21,11 +21,11 @@ func payNewPayee(t *testing.T, connect connector) {
 	var pay atomic.Bool
 	c := connect(mt.Answering(func(message string) any {
 		asked <- message
-		return mt.Args{"pay": pay.Load()}
+		return mt.Args{"confirm": pay.Load()}
 	}))
 	c.Call("login", credentials(t, "demo"))
 	pending := startGift(c)
-	c.WantError("confirm_transfer", pending, "did not agree")
+	c.WantError("confirm_transfer", pending, "declined")
 	mt.Contains(t, <-asked, "You have never paid demo2-checking. Pay it 12.05 from demo-checking?")
 	pay.Store(true)
 	c.Call("confirm_transfer", pending)

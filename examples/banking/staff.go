@@ -64,7 +64,10 @@ func (s *Staff) ListApprovals(ctx *runtime.ExecutionContext) (Approvals, error) 
 // condition and not a switch.
 func (s *Staff) hasApprovals(ctx *runtime.ExecutionContext) (bool, error) {
 	approvals, err := s.ListApprovals(ctx)
-	return len(approvals.Transfers) > 0, err
+	if err == nil && len(approvals.Transfers) == 0 {
+		return false, runtime.Because("no transfer waits for your approval")
+	}
+	return err == nil, err
 }
 
 // ApproveTransfer pays a large transfer that someone else has confirmed.

@@ -7,21 +7,31 @@ package bench
 import (
 	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
+	"time"
 )
 
 // If this does not compile, the runtime is older than the generator.
-const _ = wiring.Version1
+const _ = wiring.Version3
 
 // The package's tools and their visibility.
 //
 //	TOOL    STARTS  DECLARES
 //	order   off     groups=@shop
+//	browse  off     groups=@shop taints=untrusted
+//	send    off     groups=@shop confirm=untrusted waive=isKnown
+//	spend   off     groups=@shop budget=cents:1000000000000/24h
 //	login   on      enables=@shop disables=login
 //	logout  off     groups=@shop
 //	toggle  off     groups=@shop
 const (
 	// ToolOrder is Shop.Order. Order places an order and returns its receipt.
 	ToolOrder runtime.ToolName = "order"
+	// ToolBrowse is Shop.Browse. Browse is Order, as a tool that returns a stranger's text.
+	ToolBrowse runtime.ToolName = "browse"
+	// ToolSend is Shop.Send. Send is Order behind a confirmation that is always waived.
+	ToolSend runtime.ToolName = "send"
+	// ToolSpend is Shop.Spend. Spend is Order with a budget that is never reached.
+	ToolSpend runtime.ToolName = "spend"
 	// ToolLogin is Shop.Login. Login shows the shop.
 	ToolLogin runtime.ToolName = "login"
 	// ToolLogout is Shop.Logout. Logout hides it again.
@@ -47,6 +57,39 @@ func (c Shop) NitrogenController() wiring.Controller {
 				Input:       nitrogenInputOrder,
 				Output:      nitrogenOutputOrder,
 				Handler:     wiring.Call(c.Order),
+			},
+			{
+				Name:        ToolBrowse,
+				Description: "Browse is Order, as a tool that returns a stranger's text.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupShop},
+				Taints:      []string{"untrusted"},
+				Input:       nitrogenInputBrowse,
+				Output:      nitrogenOutputBrowse,
+				Handler:     wiring.Call(c.Browse),
+			},
+			{
+				Name:        ToolSend,
+				Description: "Send is Order behind a confirmation that is always waived.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupShop},
+				Confirm:     wiring.Confirm{While: wiring.Labels{{"untrusted"}}},
+				Waive:       wiring.Waive(c.isKnown),
+				Input:       nitrogenInputSend,
+				Output:      nitrogenOutputSend,
+				Handler:     wiring.Call(c.Send),
+			},
+			{
+				Name:        ToolSpend,
+				Description: "Spend is Order with a budget that is never reached.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupShop},
+				Budgets: []wiring.Budget{
+					{Argument: "cents", Limit: 1000000000000, Per: 24 * time.Hour},
+				},
+				Input:   nitrogenInputSpend,
+				Output:  nitrogenOutputSpend,
+				Handler: wiring.Call(c.Spend),
 			},
 			{
 				Name:        ToolLogin,
@@ -94,6 +137,85 @@ const nitrogenInputOrder = `{
 }`
 
 const nitrogenOutputOrder = `{
+  "type": "object",
+  "description": "Receipt is the result of every tool.",
+  "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
+  "required": ["customer", "total"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputBrowse = `{
+  "type": "object",
+  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "properties": {
+    "customer": {"type": "string", "description": "who the order is for"},
+    "quantity": {"type": "integer", "description": "how many are wanted"},
+    "price": {"type": "number", "description": "what one of them costs"},
+    "express": {"type": "boolean", "description": "whether to send it today"},
+    "labels": {
+      "type": "array",
+      "description": "what to print on the parcel",
+      "items": {"type": "string"}
+    }
+  },
+  "required": ["customer", "quantity", "price", "express", "labels"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputBrowse = `{
+  "type": "object",
+  "description": "Receipt is the result of every tool.",
+  "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
+  "required": ["customer", "total"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputSend = `{
+  "type": "object",
+  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "properties": {
+    "customer": {"type": "string", "description": "who the order is for"},
+    "quantity": {"type": "integer", "description": "how many are wanted"},
+    "price": {"type": "number", "description": "what one of them costs"},
+    "express": {"type": "boolean", "description": "whether to send it today"},
+    "labels": {
+      "type": "array",
+      "description": "what to print on the parcel",
+      "items": {"type": "string"}
+    }
+  },
+  "required": ["customer", "quantity", "price", "express", "labels"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputSend = `{
+  "type": "object",
+  "description": "Receipt is the result of every tool.",
+  "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
+  "required": ["customer", "total"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputSpend = `{
+  "type": "object",
+  "description": "PaidOrder is an Order with its price in cents.",
+  "properties": {
+    "customer": {"type": "string", "description": "who the order is for"},
+    "quantity": {"type": "integer", "description": "how many are wanted"},
+    "price": {"type": "number", "description": "what one of them costs"},
+    "express": {"type": "boolean", "description": "whether to send it today"},
+    "labels": {
+      "type": "array",
+      "description": "what to print on the parcel",
+      "items": {"type": "string"}
+    },
+    "cents": {"type": "integer", "minimum": 0, "default": 750}
+  },
+  "required": ["customer", "quantity", "price", "express", "labels"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputSpend = `{
   "type": "object",
   "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},

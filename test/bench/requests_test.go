@@ -122,6 +122,26 @@ func BenchmarkChange(b *testing.B) {
 	}
 }
 
+// The session is labelled, so "browse" stores nothing and "send" asks its waiver.
+func BenchmarkGuardedCall(b *testing.B) {
+	for _, version := range eras {
+		b.Run(version, func(b *testing.B) {
+			c := loggedIn(b, newNitrogen(b, shop(listed, listed, ToolBrowse, ToolSend, ToolSpend)), version)
+			var calls []func()
+			for _, tool := range []string{toolName(7), "browse", "send", "spend"} {
+				call := c.call(tool, order(true))
+				mt.Contains(b, answer(b, c, call), "{ann 7.5}")
+				calls = append(calls, call)
+			}
+			times := race(calls...)
+			report(b, times, "plain", "taints", "waived", "budget")
+			for i, name := range []string{"taints", "waived", "budget"} {
+				b.ReportMetric(ratio(times[i+1], times[0]), "x-cost-"+name)
+			}
+		})
+	}
+}
+
 // All three servers have 1,001 tools, and the call is to one that starts visible.
 func BenchmarkCallInALargeSession(b *testing.B) {
 	newServer := func() *runtime.Server {

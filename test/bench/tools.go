@@ -36,6 +36,29 @@ var customer = runtime.NewValue[string]("customer")
 //mcp:tool hidden groups=shop
 func (Shop) Order(_ context.Context, in Order) (Receipt, error) { return place(in), nil }
 
+// Browse is Order, as a tool that returns a stranger's text.
+//
+//mcp:tool hidden groups=shop taints=untrusted
+func (Shop) Browse(_ context.Context, in Order) (Receipt, error) { return place(in), nil }
+
+// Send is Order behind a confirmation that is always waived.
+//
+//mcp:tool hidden groups=shop confirm=untrusted waive=isKnown
+func (Shop) Send(_ context.Context, in Order) (Receipt, error) { return place(in), nil }
+
+func (Shop) isKnown(_ context.Context, in Order) (bool, error) { return in.Customer == "ann", nil }
+
+// PaidOrder is an Order with its price in cents.
+type PaidOrder struct {
+	Order
+	Cents uint `json:"cents" jsonschema:"default=750"`
+}
+
+// Spend is Order with a budget that is never reached.
+//
+//mcp:tool hidden groups=shop budget=cents:1000000000000/d
+func (Shop) Spend(_ context.Context, in PaidOrder) (Receipt, error) { return place(in.Order), nil }
+
 // Login shows the shop.
 //
 //mcp:tool enables=@shop disables=login

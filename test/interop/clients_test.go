@@ -50,7 +50,7 @@ func goSDK(t *testing.T, to target) session {
 	c := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { heard.Add(1) },
 		ElicitationHandler: func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
-			return &sdk.ElicitResult{Action: "accept", Content: map[string]any{"pay": true}}, nil
+			return &sdk.ElicitResult{Action: "accept", Content: map[string]any{"confirm": true}}, nil
 		},
 	})
 	web := mt.Web(t)
@@ -80,7 +80,7 @@ func goSDK(t *testing.T, to target) session {
 }
 
 func mcpGo(t *testing.T, to target) session {
-	consent := mt.Answering(func(string) any { return mt.Args{"pay": true} })
+	consent := mt.Answering(func(string) any { return mt.Args{"confirm": true} })
 	var c *mt.Client
 	if to.Command != nil {
 		c = mt.Connect(t, transport.NewStdio(to.Command[0], nil, to.Command[1:]...), to.version(), consent)

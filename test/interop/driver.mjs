@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 const { generation, modern, command, url, headers } = JSON.parse(process.argv[2]);
 const say = (message) => console.log(JSON.stringify(message));
 const heard = () => say({ notified: true });
-const consent = async () => ({ action: 'accept', content: { pay: true } });
+const consent = async () => ({ action: 'accept', content: { confirm: true } });
 const identity = { name: 'driver', version: '1' };
 const capabilities = { elicitation: { form: {} } };
 

@@ -30,7 +30,7 @@ async def hear(message):
 
 
 async def consent(_context, _question):
-    return types.ElicitResult(action="accept", content={"pay": True})
+    return types.ElicitResult(action="accept", content={"confirm": True})
 
 
 @asynccontextmanager

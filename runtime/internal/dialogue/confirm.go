@@ -38,7 +38,7 @@ func Describe(t *policy.Tool, arguments map[string]any, labels []string) string 
 		lines[0] += " This conversation may hold " + strings.Join(labels, " and ") + " content."
 	}
 	if len(arguments) > 0 {
-		lines = append(lines, inert.Arguments(arguments))
+		lines = append(lines, inert.Arguments(arguments, t.InputSchema.Properties()))
 	}
 	return strings.Join(lines, "\n\n")
 }

@@ -71,13 +71,17 @@ var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 // Quote is [Text] between quotation marks that the text cannot close.
 func Quote(text string) string { return `"` + Text(quoting.Replace(text)) + `"` }
 
-// Arguments returns a line for each member of a call's arguments. The long ones come
-// last, so that they cannot push the others out of sight.
-func Arguments(members map[string]any) string {
+// Arguments returns a line for each member of a call's arguments, first those in order.
+// The long ones come last, so that they cannot push the others out of sight.
+func Arguments(members map[string]any, order []string) string {
 	const short = 80
 	var lines []string
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		lines = append(lines, name(key)+": "+value(members[key]))
+	left := maps.Clone(members)
+	for _, key := range slices.Concat(order, slices.Sorted(maps.Keys(members))) {
+		if member, isLeft := left[key]; isLeft {
+			lines = append(lines, name(key)+": "+value(member))
+			delete(left, key)
+		}
 	}
 	slices.SortStableFunc(lines, func(a, b string) int { return cmp.Compare(max(len(a), short), max(len(b), short)) })
 	return strings.Join(lines, "\n")

@@ -75,9 +75,14 @@ func (s *Schema) Declares(name string) bool {
 
 // Mentions is Declares for a schema that need not compile.
 func (s *Schema) Mentions(name string) bool {
+	return slices.Contains(s.Properties(), name) || s.Declares(name)
+}
+
+// Properties returns the names of the schema's own properties, in the order written.
+func (s *Schema) Properties() (names []string) {
 	properties, _ := Cut([]byte(s.source), "properties")
-	property, _ := Cut(properties, name)
-	return property != nil || s.Declares(name)
+	eachMember(properties, func(name string, _ []byte) { names = append(names, name) })
+	return names
 }
 
 // Bind checks a call's arguments and decodes them into a value from newInput,
