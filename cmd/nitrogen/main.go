@@ -31,6 +31,7 @@ Commands:
   explain TOOL   print what the tool requires, and the ways to it
   graph          print how sessions come to see each tool, as Mermaid
   manifest       print the tools, schemas and requirements as JSON
+  diff FILE      fail if an agent can do more than in that manifest, or a client would break
 
 Packages are named as for the go command; the default is the current directory.
 The exit status is 0 for success, 1 for problems found and 2 for bad usage.
@@ -47,6 +48,15 @@ var commands = map[string]func(context.Context, generator.Config) error{
 	"check":    generator.Check,
 	"graph":    generator.Graph,
 	"manifest": generator.Manifest,
+}
+
+// operandCommands take one argument before the packages.
+var operandCommands = map[string]struct {
+	operand string
+	run     func(context.Context, generator.Config, string) error
+}{
+	"explain": {"the name of a tool", generator.Explain},
+	"diff":    {"a file that nitrogen manifest wrote", generator.Diff},
 }
 
 // usageError is a mistake on the command line.
@@ -92,7 +102,8 @@ func run(ctx context.Context, args []string) error {
 		return create(ctx, args)
 	}
 	command := commands[name]
-	if command == nil && name != "explain" {
+	withOperand, hasOperand := operandCommands[name]
+	if command == nil && !hasOperand {
 		return usageError(fmt.Sprintf("unknown command %q", name))
 	}
 	flags := flag.NewFlagSet(name, flag.ContinueOnError)
@@ -101,12 +112,13 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if name == "explain" {
+	if hasOperand {
 		if len(patterns) == 0 {
-			return usageError("explain needs the name of a tool")
+			return usageError(name + " needs " + withOperand.operand)
 		}
-		tool := patterns[0]
-		patterns, command = patterns[1:], func(ctx context.Context, cfg generator.Config) error { return generator.Explain(ctx, cfg, tool) }
+		operand := patterns[0]
+		patterns = patterns[1:]
+		command = func(ctx context.Context, cfg generator.Config) error { return withOperand.run(ctx, cfg, operand) }
 	}
 	return command(ctx, generator.Config{
 		Patterns: patterns,
@@ -117,7 +129,7 @@ func run(ctx context.Context, args []string) error {
 }
 
 func help(args []string) error {
-	if len(args) == 0 || commands[args[0]] != nil || slices.Contains([]string{"explain", "new", "version", "help", "directives"}, args[0]) {
+	if len(args) == 0 || commands[args[0]] != nil || slices.Contains([]string{"explain", "diff", "new", "version", "help", "directives"}, args[0]) {
 		return flag.ErrHelp
 	}
 	text, err := generator.Help(args[0])

@@ -1,0 +1,101 @@
+package generator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nitrogen/nitrogen/generator/internal/diff"
+	"github.com/nitrogen/nitrogen/generator/internal/model"
+	"github.com/nitrogen/nitrogen/generator/internal/report"
+)
+
+// Diff holds the code against the manifest in a file, whose path starts from [Config.Dir].
+// It prints to [Config.Stdout] what an agent can now do that it could not, and what
+// would break a client. If there is either, its error wraps [ErrReported].
+func Diff(ctx context.Context, cfg Config, file string) error {
+	dir, err := filepath.Abs(cfg.Dir)
+	if err != nil {
+		return err
+	}
+	refresh := manifestCommand(cfg, file)
+	was, err := readManifest(dir, file)
+	if err != nil {
+		return fmt.Errorf("cannot use %s: %w\nTo make it, run this on the code to compare with: %s", file, err, refresh)
+	}
+	var found *diff.Report
+	err = describe(ctx, cfg, func(server *model.Server) ([]byte, error) {
+		current, err := report.Manifest(server)
+		if err != nil {
+			return nil, err
+		}
+		now, err := diff.Read(current)
+		if err != nil {
+			return nil, fmt.Errorf("cannot compare the manifest of the code: %w", err)
+		}
+		found = diff.Compare(was, now)
+		last := "No change from " + file + ".\n"
+		if found.Changed() {
+			last = "To accept these changes, run: " + refresh + "\n"
+		}
+		return []byte(found.String() + blindSpots(server, dir) + last), nil
+	})
+	if err == nil && found.Fails() {
+		return fmt.Errorf("%w: the code allows more than %s, or would break a client", ErrReported, file)
+	}
+	return err
+}
+
+func readManifest(dir, file string) (*diff.Manifest, error) {
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(dir, file)
+	}
+	data, err := os.ReadFile(file)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, failure.Err
+	} else if err != nil {
+		return nil, err
+	}
+	return diff.Read(data)
+}
+
+// manifestCommand returns the command that writes the file.
+func manifestCommand(cfg Config, file string) string {
+	words := []string{"nitrogen", "manifest"}
+	if len(cfg.Tags) > 0 {
+		words = append(words, "-tags", strings.Join(cfg.Tags, ","))
+	}
+	if strings.Contains(file, " ") {
+		file = `"` + file + `"`
+	}
+	return strings.Join(slices.Concat(words, cfg.Patterns, []string{">", file}), " ")
+}
+
+// blindSpots lists the places where a change to the code may leave the manifest the same.
+func blindSpots(server *model.Server, dir string) string {
+	const most = 5
+	effects := slices.Clone(server.Stray)
+	for t := range server.Tools() {
+		effects = append(effects, server.Effects[t]...)
+	}
+	var lines []string
+	for _, e := range effects {
+		if e.Doubt != "" {
+			lines = append(lines, strings.ReplaceAll(fmt.Sprintf("%s: %s", e.Pos, e.Doubt), dir+string(filepath.Separator), ""))
+		}
+	}
+	slices.Sort(lines)
+	lines = slices.Compact(lines)
+	if len(lines) == 0 {
+		return ""
+	}
+	if len(lines) > most {
+		lines = append(lines[:most], fmt.Sprintf("And %d more.", len(lines)-most))
+	}
+	return "Code that cannot be followed, in which a change may not show:\n\n- " + strings.Join(lines, "\n- ") + "\n\n"
+}

@@ -1,0 +1,247 @@
+package diff
+
+// A session is a set of variables: a switch for each tool, a state for each workflow,
+// and the gate. Credentials and when= can be anything. Labels and assertions only
+// hide tools, and are left to their rules.
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+type variableKind int
+
+const (
+	aSwitch variableKind = iota
+	aWorkflow
+	theGate
+)
+
+type variable struct {
+	kind variableKind
+	name string
+}
+
+// The values of a switch, and of the gate, for which on is open.
+const (
+	on  = "on"
+	off = "off"
+)
+
+// condition holds while a variable has one of the values.
+type condition struct {
+	variable variable
+	values   []string
+}
+
+func (c condition) allows(value string) bool { return slices.Contains(c.values, value) }
+
+func (m *Manifest) start(v variable) string {
+	switch {
+	case v.kind == aSwitch && !m.byName[v.name].Hidden:
+		return on
+	case v.kind == aWorkflow && len(m.workflows[v.name]) > 0:
+		return m.workflows[v.name][0]
+	}
+	return off
+}
+
+// conditions returns what a tool needs to be visible.
+func (m *Manifest) conditions(t *tool) (all []condition) {
+	if t == m.anyCall {
+		return nil
+	}
+	if !m.alwaysOn(t) {
+		all = append(all, condition{variable{aSwitch, t.Name}, []string{on}})
+	}
+	if len(t.From) > 0 {
+		all = append(all, condition{variable{aWorkflow, t.Workflow}, t.From})
+	}
+	if t.Gate {
+		all = append(all, condition{variable{kind: theGate}, []string{off}})
+	} else if m.gated {
+		all = append(all, condition{variable{kind: theGate}, []string{on}})
+	}
+	return all
+}
+
+// picks returns the states of to= that the tool's Go code may choose.
+func (m *Manifest) picks(t *tool) []string {
+	return slices.DeleteFunc(slices.Clone(t.To), func(state string) bool {
+		return !slices.ContainsFunc([]code{t.Code, m.anyCall.Code}, func(c code) bool {
+			return c.computes(codeTransition) || slices.Contains(c[codeTransition], t.Workflow+":"+state)
+		})
+	})
+}
+
+// ending is one way in which a call can end, in one version.
+type ending struct {
+	fails, resets bool
+	// pick is the state that Go code chooses, if it does.
+	pick string
+	// sets is what Go code does to the switch that is being compared, if anything.
+	sets string
+}
+
+// call is the same call in both versions. What their code has in common happens in
+// both or in neither, and what only one has may happen in that one.
+type call struct {
+	name          string
+	before, after ending
+	// assumed says that it takes code which cannot be followed to end this way.
+	assumed bool
+}
+
+func (c call) String() string {
+	var notes []string
+	if c.after.fails {
+		notes = append(notes, "fails")
+	}
+	if c.after.resets {
+		notes = append(notes, "resets")
+	}
+	if c.after.pick != "" {
+		notes = append(notes, "to "+inert(c.after.pick))
+	}
+	if c.assumed {
+		notes = append(notes, "in code that cannot be followed")
+	}
+	name := "any call"
+	if c.name != "" {
+		name = inert(c.name)
+	}
+	if len(notes) == 0 {
+		return name
+	}
+	return name + " (" + strings.Join(notes, ", ") + ")"
+}
+
+// calls returns the ways in which a call of the tool can end, as far as they bear on one
+// variable of the old version. A tool that is new did nothing in that version.
+func (p *pair) calls(watched variable) []call {
+	calls := []call{{name: p.after.Name}}
+	// branch adds, for each call so far, one in which a choice is made as well.
+	branch := func(choices ...func(*call)) {
+		base := calls
+		for _, choose := range choices {
+			for _, c := range base {
+				choose(&c)
+				calls = append(calls, c)
+			}
+		}
+	}
+	branch(p.transitions()...)
+	branch(p.resets()...)
+	if watched.kind == aSwitch {
+		branch(p.switchings(watched.name)...)
+	}
+	// A failure drops moves and grants, and keeps removals.
+	for _, c := range calls {
+		if c.before.pick == "" && c.after.pick == "" && c.before.sets != on && c.after.sets != on {
+			c.before.fails, c.after.fails = true, true
+			calls = append(calls, c)
+		}
+	}
+	return calls
+}
+
+func (p *pair) transitions() (choices []func(*call)) {
+	add := func(before, after string) {
+		choices = append(choices, func(c *call) { c.before.pick, c.after.pick = before, after })
+	}
+	before, after := p.was.picks(p.before), p.now.picks(p.after)
+	gone := without(before, after)
+	for i, state := range p.after.To {
+		switch {
+		case !slices.Contains(after, state):
+		case slices.Contains(before, state):
+			add(state, state)
+		case i < len(p.before.To) && slices.Contains(gone, p.before.To[i]) && !slices.Contains(p.now.workflows[p.after.Workflow], p.before.To[i]):
+			// The state has been renamed.
+			add(p.before.To[i], state)
+			gone = without(gone, p.before.To[i:i+1])
+		default:
+			add("", state)
+		}
+	}
+	for _, state := range gone {
+		add(state, "")
+	}
+	return choices
+}
+
+func (p *pair) resets() (choices []func(*call)) {
+	before, after := p.before.Code.has(codeReset), p.after.Code.has(codeReset)
+	if before || after {
+		choices = append(choices, func(c *call) { c.before.resets, c.after.resets = before, after })
+	}
+	if p.before.Code.has(codeEscape) && p.after.Code.has(codeEscape) {
+		choices = append(choices, func(c *call) { c.before.resets, c.after.resets, c.assumed = true, true, true })
+	}
+	return choices
+}
+
+func (p *pair) switchings(name string) (choices []func(*call)) {
+	add := func(value string, before, after, assumed bool) {
+		if !before && !after {
+			return
+		}
+		choices = append(choices, func(c *call) {
+			c.assumed = c.assumed || assumed
+			if before {
+				c.before.sets = value
+			}
+			if after {
+				c.after.sets = value
+			}
+		})
+	}
+	before, after := p.before.moves[name], p.after.moves[name]
+	add(on, before.mayEnable, after.mayEnable, false)
+	add(off, before.mayDisable, after.mayDisable, false)
+	// Where only one version computes a name, blindSpots has judged it.
+	enables := p.before.Code.computes(codeEnable) && p.after.Code.computes(codeEnable)
+	add(on, enables, enables, true)
+	disables := p.before.Code.computes(codeDisable) && p.after.Code.computes(codeDisable)
+	add(off, disables, disables, true)
+	return choices
+}
+
+// result returns the value that a call leaves in a variable, or "" if it leaves it alone.
+// Declared effects come first, then a reset, then the rest of what Go code does.
+func (m *Manifest) result(t *tool, e ending, v variable) string {
+	declared, chosen := "", ""
+	switch {
+	case v.kind == aSwitch:
+		chosen = e.sets
+		if !e.fails {
+			declared = t.moves[v.name].declared
+		}
+	case v.kind == theGate:
+		if t.Gate && !e.fails {
+			declared = on
+		}
+	case v.name != t.Workflow:
+	case e.fails:
+		declared = t.OnError
+	case len(t.To) > 0:
+		declared, chosen = t.To[0], e.pick
+	}
+	if e.resets {
+		declared = m.start(v)
+	}
+	return cmp.Or(chosen, declared)
+}
+
+// bestResult is result for a switch that is not being compared. It is on if Go code or a lapse may turn it on.
+func (m *Manifest) bestResult(t *tool, e ending, v variable) string {
+	move := t.moves[v.name]
+	enabled := !e.fails && (move.mayEnable || t.Code.computes(codeEnable))
+	disabled := !e.fails && move.declared == off || move.mayDisable || t.Code.computes(codeDisable)
+	if enabled || disabled && t.For != 0 && m.start(v) == on {
+		return on
+	}
+	e.sets = ""
+	return m.result(t, e, v)
+}
