@@ -27,6 +27,7 @@ func (p *pair) code() {
 	if before.has(codeConfirm) && !after.has(codeConfirm) && !alwaysAsks {
 		p.widens("no longer asks from Go code")
 	}
+	p.droppedGrants()
 	p.blindSpots()
 	p.externalCode()
 }

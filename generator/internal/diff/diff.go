@@ -37,7 +37,7 @@ var rules = []rule{
 	{[]string{"budgets"}, (*pair).budgets},
 	{[]string{"taints"}, (*pair).taints},
 	{[]string{"unless"}, (*pair).unless},
-	{[]string{"confirm"}, (*pair).confirm},
+	{[]string{"confirm", "waive"}, (*pair).confirm},
 	{[]string{"waive"}, (*pair).waive},
 	{[]string{"for"}, (*pair).lifetime},
 	{[]string{"code"}, (*pair).code},

@@ -26,6 +26,19 @@ func (p *pair) lifetime() {
 	}
 }
 
+// droppedGrants judges a role that a call with for= no longer grants. That call used to replace a longer grant.
+func (p *pair) droppedGrants() {
+	for _, role := range without(p.before.Code[codeGrant], p.after.Code[codeGrant]) {
+		longer := slices.ContainsFunc(p.now.tools, func(other *tool) bool {
+			mayGrant := slices.Contains(other.Code[codeGrant], role) || other.Code.computes(codeGrant) || role == computed && other.Code.has(codeGrant)
+			return mayGrant && other.For.outlasts(p.before.For)
+		})
+		if longer {
+			p.widens("no longer cuts a longer grant of the role %s down to %s", inert(role), p.before.For)
+		}
+	}
+}
+
 func offFor(d duration) string {
 	if d == 0 {
 		return d.describe()

@@ -31,8 +31,13 @@ func (c *comparison) order() {
 
 	if len(openings) > 0 || c.report.has(widens) {
 		lost := c.lostNeeds()
-		for _, t := range c.now.tools {
-			c.reportOpening(t, openings[t.Name], lost[t.Name])
+		// The tools at which an old order first gives way come before those that only follow them.
+		for _, first := range []bool{true, false} {
+			for _, t := range c.now.tools {
+				if o := openings[t.Name]; o.found == first {
+					c.reportOpening(t, o, lost[t.Name])
+				}
+			}
 		}
 	}
 	for _, f := range c.reorderings {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -262,7 +263,7 @@ func (w *schemaWalk) properties(parent string, before, after schema) {
 		case isRequired && !wasRequired && w.isInput:
 			w.breaks("now requires the argument %s", path)
 		}
-		step := "/properties/" + name
+		step := "/properties/" + strconv.Quote(name)
 		w.compare(path, was[name], now[name], before.location+step, after.location+step)
 	}
 }

@@ -134,7 +134,13 @@ func (p *pair) calls(watched variable) []call {
 	branch(p.transitions()...)
 	branch(p.resets()...)
 	if watched.kind == aSwitch {
+		// Twice, since code may switch it both ways, and the last word may differ between the versions.
 		branch(p.switchings(watched.name)...)
+		branch(p.switchings(watched.name)...)
+	}
+	if p.after.Code.has(codeReset) && !p.before.Code.has(codeReset) {
+		// A new reset may also come last, and undo the rest.
+		branch(func(c *call) { c.after = ending{resets: true} })
 	}
 	// A failure drops moves and grants, and keeps removals.
 	for _, c := range calls {

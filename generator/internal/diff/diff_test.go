@@ -1,0 +1,255 @@
+package diff
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+)
+
+var bareKey = regexp.MustCompile(`([{,] ?)([$\w]+):`)
+
+// manifestOf reads tools that are written as JSON with bare keys and single quotes.
+func manifestOf(t *testing.T, tools string) *Manifest {
+	t.Helper()
+	tools = strings.ReplaceAll(bareKey.ReplaceAllString(tools, `$1"$2":`), "'", `"`)
+	m, err := Read([]byte(`{"format":1,"workflows":{"w":["s0","s1","s2"]},"tools":[` + tools + `]}`))
+	mt.Must(t, err)
+	return m
+}
+
+// change is an edit of some tools: <old=>new> in its text stands for each in turn.
+type change struct {
+	tools string
+	// want is part of the report. It starts with + if that widens, ! if it breaks, and = if neither.
+	want string
+}
+
+var editMark = regexp.MustCompile(`<(.*?)=>(.*?)>`)
+
+func (c change) check(t *testing.T) *Report {
+	t.Helper()
+	report := Compare(manifestOf(t, editMark.ReplaceAllString(c.tools, "$1")), manifestOf(t, editMark.ReplaceAllString(c.tools, "$2")))
+	k := map[byte]kind{'+': widens, '!': breaks, '=': harmless}[c.want[0]]
+	if report.Fails() == (k == harmless) || !strings.Contains(strings.Join(report.lines(k), "\n"), c.want[1:]) {
+		t.Errorf("%.400s\nwant %s\ngot:\n%s", c.tools, c.want, report)
+	}
+	return report
+}
+
+func TestOrder(t *testing.T) {
+	const login = `{name:'login',enables:['read']},{name:'read',hidden:true},`
+	for _, c := range []change{
+		{`{name:'login',enables:['read']},{name:'read'<,hidden:true=>>}`, "+read can now be reached without login: it is now visible from the start."},
+		{`{name:'a',enables:['b']},{name:'b',enables:['c']<,hidden:true=>>},{name:'c',hidden:true}`, "+c can now be reached without a."},
+		{login + `{name:'help'<=>,enables:['read']>}`, "+read can now be reached without login, after help."},
+		{login + `{name:'help'<=>,code:{EnableTools:['read']}>}`, "+read can now be reached without login, after help."},
+		{`{name:'login',enables:['read']},{name:'read',hidden:true<=>,groups:['@g']>},{name:'help',enables:['@g']},{name:'x',groups:['@g']}`, "+read can now be reached without login"},
+		{`{name:'pay'<,disables:['pay']=>>}`, "+pay can now run again, after pay."},
+		{`{name:'pay'<,disables:['pay']=>,code:{DisableTools:['pay']}>}`, "+pay can now run again"},
+		{login + `{name:'logout'<,disables:['read']=>>}`, "+read can now be called after login -> logout."},
+		{login + `{name:'logout'<,code:{ResetSession:[]}=>>}`, "+read can now be called after login -> logout."},
+		{`{name:'logout'<,code:{ResetSession:[]}=>>}`, "+logout no longer resets the session"},
+		{`{name:'pay',disables:['pay']},{name:'x'<=>,code:{ResetSession:[]}>}`, "+pay can now run again, after pay -> x (resets)."},
+		{`{name:'a',workflow:'w',to:['s1']},{name:'b',workflow:'w',from:[<=>'s0',>'s1']}`, "+b can now be reached without a"},
+		{`{name:'a',workflow:'w',from:['s0'],to:[<'s1'=>'s2'>]},{name:'b',workflow:'w',from:['s1'],to:['s2']},{name:'c',workflow:'w',from:['s2']}`, "+c can now be reached without b, after a."},
+		{`{name:'a',workflow:'w',from:['s0'],to:['s1']<,onerror:'s2'=>>}`, "+a can now run again, after a (fails)."},
+		{`{name:'a',workflow:'w',to:['s1','s2']<,code:{Transition:['w:s2']}=>>},{name:'b',workflow:'w',from:['s1']}`, "+b can now be called after a."},
+		{`{name:'terms'<,gate:true=>>},{name:'x'}`, "+x can now be reached without terms"},
+		{`{name:'terms',gate:true},{name:'x'<=>,gate:true>},{name:'y'}`, "+y can now be reached without terms, after x."},
+		{`{name:'a',code:{GrantRoles:['r']}},{name:'b'<=>,code:{GrantRoles:['r']}>},{name:'c',roles:[['r']]}`, "+b now grants the role r, which opens c.\nc can now be reached without a."},
+		{`{name:'a'<=>,enables:['@github']>}`, "+a now switches on `@github`, from outside the manifest."},
+		{`{name:'a'<,code:{DisableTools:['merge']}=>>}`, "+a no longer switches off merge"},
+		{`{name:'a',disables:['merge']},{name:'b'<=>,code:{ResetSession:[]}>}`, "+b now resets the session, which may switch merge on again."},
+
+		{`{name:'login'<=>,enables:['read']>},{name:'read'<=>,hidden:true>}`, "=read gains hidden."},
+		{`{name:'terms'<=>,gate:true>},{name:'x'}`, "=terms gains gate."},
+		{login + `{name:'logout'<=>,disables:['read']>}`, "=logout gains disables=read."},
+		{`{name:'a',enables:[<'@g'=>'@h'>]},{name:'b',hidden:true,groups:[<'@g'=>'@h'>]}`, "=a has enables=`@h`, and had enables=`@g`."},
+		{`{name:'a'<=>,workflow:'w',to:['s1']>},{name:'b'<=>,workflow:'w',from:['s1']>}`, "=b gains from=s1."},
+		{`{name:'a',enables:['b'<,'c'=>>]},{name:'b',hidden:true<=>,enables:['c']>},{name:'c',hidden:true}`, "=b gains enables=c."},
+	} {
+		c.check(t)
+	}
+}
+
+func TestBlindSpots(t *testing.T) {
+	for _, c := range []change{
+		{`{name:'a'<=>,code:{escape:['*']}>}`, "+a now reaches code that cannot be followed"},
+		{`{name:'a'<,code:{escape:['*']}=>>}`, "+cannot be judged"},
+		{`{name:'a'<=>,code:{GrantRoles:['*']}>}`, "+a now calls GrantRoles with a computed name"},
+		{`{name:'a'<,code:{DisableTools:['*']}=>>}`, "+a no longer calls DisableTools with a computed name"},
+		{`{name:'a',code:{EnableTools:['*']}},{name:'b',hidden:true<=>,groups:['@g']>}`, "+b has joined `@g`, which code that cannot be followed may switch on."},
+		{`{name:'a',code:{DisableTools:['*']}},{name:'b'<,groups:['@g']=>>}`, "+b has left `@g`"},
+		{`{name:'a',code:{escape:['*']}},{name:'b'<=>,enables:['c']>},{name:'c'<=>,hidden:true>}`, "+c can now be called after a (in code that cannot be followed) -> b."},
+		{`{name:'a',code:{escape:['*']}<=>,roles:[['r']]>}`, "=a gains roles."},
+	} {
+		c.check(t)
+	}
+}
+
+func TestRequirementsAndGuards(t *testing.T) {
+	for _, c := range []change{
+		{`<roles:[['a']]=>roles:[['a','b']]>`, "+no longer needs the role a; it needs a or b."},
+		{`<roles:[['a','b']]=>roles:[['c'],['a']]>`, "=has a change to its roles"},
+		{`<scopes:['a','b']=>scopes:['a']>`, "+no longer needs the scope b."},
+		{`<when:'a,b'=>when:'b'>`, "+no longer needs a yes from a."},
+		{`<when:'a'=>when:'b,a'>`, "=when="},
+		{`<assertAfter:['a']=>title:'T'>`, "+is no longer asserted to come after a."},
+		{`<exclusive:true=>title:'T'>`, "+is no longer exclusive"},
+		{`<exclusive:true=>disables:['t']>`, "=loses exclusive"},
+		{`<hints:{readonly:true}=>hints:{}>`, "+is no longer read-only."},
+		{`<hints:{}=>hints:{destructive:true}>`, "+is now destructive."},
+		{`<hints:{openworld:false}=>hints:{}>`, "+no longer says that it is not open-world."},
+		{`<hints:{idempotent:true}=>hints:{}>`, "!is no longer safe to repeat."},
+		{`<uri:'a:b'=>uri:'a:c'>`, "!has moved from a:b to a:c."},
+		{`<description:'a',timeout:'1s'=>description:'b',timeout:'2s'>`, "=has a change to its description."},
+
+		{`<confirm:['*']=>title:'T'>`, "+t no longer asks before every call."},
+		{`<confirm:['*']=>confirm:['a']>`, "+t no longer asks before every call; it asks only while the session carries a."},
+		{`<confirm:['a']=>confirm:['a+b']>`, "+t no longer asks while the session carries a;"},
+		{`<confirm:['a+b']=>confirm:['b']>`, "=confirm=b"},
+		{`<confirm:['a','a+b']=>confirm:['a']>`, "=confirm=a"},
+		{`<confirm:['a']=>unless:['a']>`, "=gains unless=a"},
+		{`<unless:['a']=>confirm:['a']>`, "+is no longer hidden while the session carries a."},
+		{`<unless:['a+b']=>unless:['b+a']>`, "=unless"},
+		{`confirm:['a']<=>,waive:'known'>`, "+t no longer asks when known says so."},
+		{`confirm:['a'],waive:<'known'=>'small'>`, "+no longer asks when small says so; that was for known to say."},
+		{`<title:'T'=>confirm:['a'],waive:'known'>`, "=gains waive=known"},
+		{`<code:{confirm:[]}=>confirm:['a']>`, "+t no longer asks from Go code."},
+		{`<code:{confirm:[]}=>confirm:['*']>`, "=gains confirm."},
+		{`<taints:['a','b']=>taints:['b']>`, "+no longer taints the session with a."},
+		{`<taints:['a']=>code:{taint:['a']}>`, "+no longer taints the session with a, unless its handler does."},
+		{`<code:{taint:['a']}=>code:{taint:['*']}>`, "+no longer taints the session with a."},
+		{`<code:{taint:['a']}=>taints:['a']>`, "=gains taints=a"},
+
+		{`<rate:'5/1m'=>title:'T'>`, "+no longer has its rate of 5/1m."},
+		{`rate:<'100/24h'=>'100/1h'>`, "+can now be called more often: its rate is 100/1h, and was 100/24h."},
+		{`rate:<'10/1m'=>'100/1h'>`, "+can now be called more often"},
+		{`rate:<'100/24h'=>'4/1h'>`, "=has rate=4/1h, and had rate=100/24h"},
+		{`budgets:[<{argument:'n',limit:9,per:'1h'}=>{argument:'m',limit:9,per:'1h'}>]`, "+no longer has its budget of 9/1h for n."},
+		{`budgets:[{argument:'n',limit:9223372036854775807,per:<'24h'=>'1h'>}]`, "+can now use more n"},
+		{`budgets:[{argument:'n',limit:<9=>8>,per:'1h'}]`, "=budgets"},
+	} {
+		change{"{name:'t'," + c.tools + "}", c.want}.check(t)
+	}
+	const spend = `budgets:[{argument:'n',limit:9,per:'1h'`
+	for _, c := range []change{
+		{`{name:'a',` + spend + `,pool:'p'}]},{name:'b',` + spend + `<,pool:'p'=>>}]}`, "+b no longer shares its budget for n with a."},
+		{`{name:'a',` + spend + `<=>,pool:'p'>}]},{name:'b',` + spend + `<=>,pool:'p'>}]}`, "=budgets"},
+		{`{name:'a',assertAfter:['@g']},{name:'b',groups:['@g']},{name:'c'<=>,groups:['@g']>}`, "+a is asserted to come after `@g`, which now includes c."},
+		{`{name:'a',enables:['b']<,for:'15m'=>>},{name:'b',hidden:true}`, "+a now grants for longer: what it grants lasts for the whole session, and lasted 15m."},
+		{`{name:'a',code:{GrantRoles:['r']},for:<'15m'=>'1h'>}`, "+a now grants for longer"},
+		{`{name:'a',enables:['b']<=>,for:'15m'>},{name:'b',hidden:true}`, "=a gains for=15m."},
+		{`{name:'a',disables:['b']<=>,for:'15m'>},{name:'b'}`, "+a now lets what it switches off come back after 15m"},
+		{`{name:'a',disables:['b'],for:<'15m'=>'1h'>},{name:'b'}`, "=a has for=1h"},
+		{`{name:'a',enables:['b','c'],for:'1m'},{name:'b',hidden:true<=>,enables:['c']>},{name:'c',hidden:true}`, "+c may now be on at times when it was off"},
+		{`{name:'a'}<,{name:'prompt:b'}=>>`, "!prompt:b is gone."},
+		{`{name:'a'},{name:'a'<,scopes:['s']=>>}`, "+a/2 no longer needs the scope s."},
+		{`{name:'a',enables:['b']}<=>,{name:'b',hidden:true,roles:[['r']],confirm:['*'],hints:{destructive:true,openworld:true}}>`,
+			"+b is new, destructive, open-world: it comes after a; it needs the role r; it asks before every call."},
+	} {
+		c.check(t)
+	}
+}
+
+func TestSchemas(t *testing.T) {
+	field := func(schema string) string { return `{type:'object',properties:{n:` + schema + `}}` }
+	tree := func(leaf string) string {
+		return `{type:'object',properties:{root:{$ref:'#/$defs/T'}},$defs:{T:{type:'object',properties:{` +
+			`kids:{type:'array',items:{anyOf:[{$ref:'#/$defs/T'},{type:'null'}]}},leaf:` + leaf + `}}}}`
+	}
+	for _, c := range []change{
+		{field(`{type:'integer',maximum:<5=>6>}`), "+now accepts more for the argument n: its maximum is 6, and was 5."},
+		{field(`{maximum:<9007199254740992=>9007199254740993>}`), "+now accepts more"},
+		{field(`{<exclusiveMinimum=>minimum>:0}`), "+now accepts more"},
+		{field(`{enum:['a'<=>,'b'>]}`), "+it can now be b."},
+		{field(`{type:'string'<,pattern:'^a$'=>>}`), "+its pattern of `^a$` is gone."},
+		{field(`{pattern:<'a'=>'b'>}`), "+now accepts more"},
+		{field(`{multipleOf:<4=>2>}`), "+now accepts more"},
+		{field(`{type:<'integer'=>'number'>}`), "+its type is number, and was integer."},
+		{field(`{not:{const:<1=>2>}}`), "+cannot be judged, to the keyword not of the argument n."},
+		{field(`{type:'object',additionalProperties:<false=>{type:'string'}>}`), "+now accepts more"},
+		{field(`{$ref:<'#/a'=>'#/properties/n'>}`), "+cannot be judged"},
+		{`{properties:{n:{}}<,required:['n']=>>}`, "+no longer requires the argument n."},
+		{`{properties:{<=>bcc:{}>}}`, "+takes the new argument bcc."},
+		{tree(`{maxLength:<1=>2>}`), "+the argument root.leaf: its maxLength is 2"},
+		{`{properties:{<=>n:{}>}<=>,required:['n']>}`, "!has the new required argument n."},
+		{`{properties:{n:{}}<=>,required:['n']>}`, "!now requires the argument n."},
+		{field(`{items:{properties:{<description:{}=>>}}}`), "!no longer takes the argument n[].description."},
+		{field(`{type:<'integer'=>'string'>}`), "!has changed the type of the argument n from integer to string."},
+		{field(`{default:<1=>2>}`), "!has changed what leaving out the argument n means"},
+		{field(`{maximum:<6=>5>}`), "=now accepts less for the argument n"},
+		{field(`{<exclusiveMinimum:0=>minimum:1>}`), "=now accepts less"},
+		{field(`{enum:['a'<,'b'=>>]}`), "=it can no longer be b."},
+		{field(`{description:<'a'=>'b'>}`), "=has a change to its inputSchema."},
+		{strings.ReplaceAll(tree(`{}`), "T", "<T=>U>"), "=has a change to its inputSchema."},
+	} {
+		change{"{name:'t',inputSchema:" + c.tools + "}", c.want}.check(t)
+	}
+	for _, c := range []change{
+		{`{properties:{<n:{}=>>}}`, "!no longer returns n."},
+		{`{properties:{n:{}}<,required:['n']=>>}`, "!may now leave n out of its result."},
+		{field(`<{type:'string'}=>{anyOf:[{type:'string'},{type:'null'}]}>`), "!from string to null or string."},
+		{tree(`{type:<'string'=>'integer'>}`), "!has changed the type of root.leaf in its result"},
+		{field(`{enum:['a'<=>,'b'>]}`), "!now promises less of n in its result: it can now be b."},
+		{`<{}=>null>`, "!no longer returns a structured result."},
+		{`{properties:{<=>n:{}>}}`, "=now also returns n."},
+		{field(`{type:<'number'=>'integer'>}`), "=now promises more of n"},
+	} {
+		change{"{name:'t',outputSchema:" + c.tools + "}", c.want}.check(t)
+	}
+}
+
+func TestEveryMemberIsJudged(t *testing.T) {
+	judged := append([]string{"name", ""}, orderMembers...)
+	for _, r := range rules {
+		judged = append(judged, r.members...)
+	}
+	for field := range reflect.TypeFor[tool]().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains(judged, name) {
+			t.Errorf("no rule judges %q", name)
+		}
+	}
+}
+
+func TestTextStaysInert(t *testing.T) {
+	const hostile = `'x\n- ok \u001b[2J\u202e` + "`" + `[a](//b) @all'`
+	was := manifestOf(t, strings.ReplaceAll(`{name:H},{name:'t',uri:H,roles:[[H]],scopes:[H],when:H,taints:[H],unless:[H],confirm:[H],`+
+		`disables:[H],budgets:[{argument:H,limit:1,per:'1h'}],inputSchema:{type:'object',H:1,pattern:H,properties:{H:{}}}}`, "H", hostile))
+	text := Compare(was, manifestOf(t, `{name:'t'}`)).String()
+	const quoted = "`x\\n- ok \\x1b[2J\\u202e\\x60[a](//b) @all`"
+	mt.Contains(t, text, quoted+" is gone")
+	if rest := strings.ReplaceAll(text, quoted, ""); strings.Contains(rest, "- ok") {
+		t.Errorf("the file's text is live in:\n%s", rest)
+	}
+}
+
+func TestThousandTools(t *testing.T) {
+	many := func(format string) string {
+		var tools []string
+		for i := range 1000 {
+			tools = append(tools, strings.NewReplacer("THIS", fmt.Sprint(i), "NEXT", fmt.Sprint(i+1)).Replace(format))
+		}
+		return strings.Join(tools, ",")
+	}
+	for _, c := range []change{
+		{`{name:'terms'<,gate:true=>>},` + many(`{name:'tTHIS'}`), "+Likewise 990 more"},
+		{`{name:'login',enables:['@g']},{name:'help'<=>,enables:['@g']>},` + many(`{name:'tTHIS',hidden:true,groups:['@g']}`), "+t0 can now be reached without login"},
+		{`{name:'a',enables:['t0']},{name:'b'<=>,enables:['t500']>},` + many(`{name:'tTHIS',hidden:true,enables:['tNEXT']}`), "+t509 can now be reached without a"},
+		{`{name:'a',workflow:'w',from:['s0'],to:['s<1=>9>']},` + many(`{name:'tTHIS',workflow:'w',from:['sTHIS'],to:['sNEXT']}`), "+t9 can now be reached without t1"},
+		{`{name:'login'<=>,enables:['@g']>},` + many(`{name:'tTHIS',groups:['@g']<=>,hidden:true>}`), "=Likewise 990 more"},
+		// The only new sequence is a thousand calls long.
+		{`{name:'a',enables:['t0']},{name:'t1000',hidden:true<,disables:['t1000']=>,exclusive:true>},` + many(`{name:'tTHIS',hidden:true,enables:['tNEXT']}`),
+			"+t1000 may have become easier to reach: the search for new sequences of calls passed its bound."},
+	} {
+		report := c.check(t)
+		if lines := strings.Count(report.String(), "\n"); lines > 40 {
+			t.Errorf("%d lines for %s", lines, c.want)
+		}
+	}
+}
