@@ -68,6 +68,7 @@ func TestOrder(t *testing.T) {
 
 		{`{name:'login'<=>,enables:['read']>},{name:'read'<=>,hidden:true>}`, "=read gains hidden."},
 		{`{name:'terms'<=>,gate:true>},{name:'x'}`, "=terms gains gate."},
+		{`{name:'a',workflow:'w',to:['s1','<old=>s2>'],code:{Transition:['w:<old=>s2>']}},{name:'b',workflow:'w',from:['<old=>s2>']}`, "=b has from=s2"},
 		{login + `{name:'logout'<=>,disables:['read']>}`, "=logout gains disables=read."},
 		{`{name:'a',enables:[<'@g'=>'@h'>]},{name:'b',hidden:true,groups:[<'@g'=>'@h'>]}`, "=a has enables=`@h`, and had enables=`@g`."},
 		{`{name:'a'<=>,workflow:'w',to:['s1']>},{name:'b'<=>,workflow:'w',from:['s1']>}`, "=b gains from=s1."},
@@ -90,6 +91,15 @@ func TestBlindSpots(t *testing.T) {
 	} {
 		c.check(t)
 	}
+}
+
+func TestUntracedCode(t *testing.T) {
+	const text = `{"format":1,"tools":[{"name":"a","enables":["b"]},{"name":"b","hidden":true}],"untracedCode":{%s}}`
+	was, err := Read(fmt.Appendf(nil, text, ""))
+	mt.Must(t, err)
+	now, err := Read(fmt.Appendf(nil, text, `"EnableTools":["b"],"GrantRoles":["r"]`))
+	mt.Must(t, err)
+	mt.Contains(t, Compare(was, now).String(), "Code that is traced to no one tool now grants the role r.", "b can now be reached without a, after any call.")
 }
 
 func TestRequirementsAndGuards(t *testing.T) {
@@ -142,6 +152,7 @@ func TestRequirementsAndGuards(t *testing.T) {
 		{`{name:'a',` + spend + `,pool:'p'}]},{name:'b',` + spend + `<,pool:'p'=>>}]}`, "+b no longer shares its budget for n with a."},
 		{`{name:'a',` + spend + `<=>,pool:'p'>}]},{name:'b',` + spend + `<=>,pool:'p'>}]}`, "=budgets"},
 		{`{name:'a',assertAfter:['@g']},{name:'b',groups:['@g']},{name:'c'<=>,groups:['@g']>}`, "+a is asserted to come after `@g`, which now includes c."},
+		{`{name:'a',for:'1m'<,code:{GrantRoles:['r']}=>>},{name:'b',code:{GrantRoles:['r']}}`, "+a no longer cuts a longer grant of the role r down to 1m."},
 		{`{name:'a',enables:['b']<,for:'15m'=>>},{name:'b',hidden:true}`, "+a now grants for longer: what it grants lasts for the whole session, and lasted 15m."},
 		{`{name:'a',code:{GrantRoles:['r']},for:<'15m'=>'1h'>}`, "+a now grants for longer"},
 		{`{name:'a',enables:['b']<=>,for:'15m'>},{name:'b',hidden:true}`, "=a gains for=15m."},
@@ -239,6 +250,7 @@ func TestThousandTools(t *testing.T) {
 	}
 	for _, c := range []change{
 		{`{name:'terms'<,gate:true=>>},` + many(`{name:'tTHIS'}`), "+Likewise 990 more"},
+		{`{name:'terms'<,gate:true=>>},{name:'wipe',hints:{destructive:true}},` + many(`{name:'tTHIS'}`), "+wipe can now be reached without terms"},
 		{`{name:'login',enables:['@g']},{name:'help'<=>,enables:['@g']>},` + many(`{name:'tTHIS',hidden:true,groups:['@g']}`), "+t0 can now be reached without login"},
 		{`{name:'a',enables:['t0']},{name:'b'<=>,enables:['t500']>},` + many(`{name:'tTHIS',hidden:true,enables:['tNEXT']}`), "+t509 can now be reached without a"},
 		{`{name:'a',workflow:'w',from:['s0'],to:['s<1=>9>']},` + many(`{name:'tTHIS',workflow:'w',from:['sTHIS'],to:['sNEXT']}`), "+t9 can now be reached without t1"},
