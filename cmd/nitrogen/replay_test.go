@@ -177,10 +177,10 @@ func (s *conversation) call(name, arguments string, outputSchema json.RawMessage
 		s.ts.Check(mt.Validate(outputSchema, result.StructuredContent))
 	}
 	for _, content := range result.Content {
-		text := retryDelay.ReplaceAllString(content.Text, "Try again in <delay>.")
+		text := retryDelay.ReplaceAllString(content.Text, "$1 in <delay>.")
 		s.print(map[bool]string{true: "error: "}[result.IsError] + cmp.Or(text, "<"+content.Type+">"))
 	}
 }
 
-// retryDelay is the part of a rate limit's message that depends on the machine's speed.
-var retryDelay = regexp.MustCompile(`Try again in \w+\.`)
+// retryDelay is the part of a rate limit's or a budget's message that depends on the machine's speed.
+var retryDelay = regexp.MustCompile(`(Try again|would fit) in \w+\.`)
