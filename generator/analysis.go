@@ -47,14 +47,16 @@ func Explain(ctx context.Context, cfg Config, tool string) error {
 
 // Graph prints, as a Mermaid flowchart, how a session comes to see each tool.
 func Graph(ctx context.Context, cfg Config) error {
-	return describe(ctx, cfg, func(server *model.Server) ([]byte, error) { return []byte(report.Graph(server)), nil })
+	return describe(ctx, cfg, (*job).readServers, func(server *model.Server) ([]byte, error) { return []byte(report.Graph(server)), nil })
 }
 
 // Manifest prints the tools, schemas and requirements as stable JSON.
-func Manifest(ctx context.Context, cfg Config) error { return describe(ctx, cfg, report.Manifest) }
+func Manifest(ctx context.Context, cfg Config) error {
+	return describe(ctx, cfg, (*job).readServers, report.Manifest)
+}
 
-func describe(ctx context.Context, cfg Config, as func(*model.Server) ([]byte, error)) error {
-	return run(ctx, cfg, (*job).readServers, func(j *job) error {
+func describe(ctx context.Context, cfg Config, read func(*job, context.Context) error, as func(*model.Server) ([]byte, error)) error {
+	return run(ctx, cfg, read, func(j *job) error {
 		if len(j.servers) == 0 {
 			return fmt.Errorf("there are no tools in %s", strings.Join(j.Patterns, " "))
 		}

@@ -29,7 +29,7 @@ func Diff(ctx context.Context, cfg Config, file string) error {
 		return fmt.Errorf("cannot use %s: %w\nTo make it, run this on the code to compare with: %s", file, err, refresh)
 	}
 	var found *diff.Report
-	err = describe(ctx, cfg, func(server *model.Server) ([]byte, error) {
+	err = describe(ctx, cfg, (*job).readLeniently, func(server *model.Server) ([]byte, error) {
 		current, err := report.Manifest(server)
 		if err != nil {
 			return nil, err
@@ -49,6 +49,13 @@ func Diff(ctx context.Context, cfg Config, file string) error {
 		return fmt.Errorf("%w: the code allows more than %s, or would break a client", ErrReported, file)
 	}
 	return err
+}
+
+// readLeniently goes on past an option that has no effect. Whoever deletes a confirm and
+// leaves its waive= must hear that the tool no longer asks.
+func (j *job) readLeniently(ctx context.Context) error {
+	j.problems.Lenient = true
+	return j.readServers(ctx)
 }
 
 func readManifest(dir, file string) (*diff.Manifest, error) {

@@ -20,16 +20,17 @@ import (
 //
 // The message is shown as one line of inert text, so it may quote the arguments. The
 // answer holds for that message and this call alone.
-func Confirm(ctx *ExecutionContext, message string) error {
-	if ctx.round == nil {
+func Confirm(ctx context.Context, message string) error {
+	e := FromContext(ctx)
+	if e == nil || e.round == nil {
 		return dialogue.ErrNotRunning
 	}
 	question, err := dialogue.Confirmation(inert.Text(message))
 	if err != nil {
 		return &publicError{reason: reasons.TooLongToShow, text: err.Error()}
 	}
-	key := ctx.round.NextKey(dialogue.ConfirmKey)
-	answers, err := ctx.Input(mcp.InputRequests{key: question})
+	key := e.round.NextKey(dialogue.ConfirmKey)
+	answers, err := e.Input(mcp.InputRequests{key: question})
 	switch {
 	case errors.Is(err, ErrCannotAsk):
 		return &publicError{reason: reasons.CannotAsk, text: cannotConfirm, cause: ErrCannotAsk}

@@ -42,6 +42,9 @@ func FromContext(ctx context.Context) *ExecutionContext {
 // Caller returns who made the request, or nil for a guest. Do not change it.
 func (e *ExecutionContext) Caller() *Caller { return e.ledger.view.caller }
 
+// Server returns the server that the call came to.
+func (e *ExecutionContext) Server() *Server { return e.ledger.view.server }
+
 // Session returns the name by which operators know the session, or "" if the
 // request has none.
 func (e *ExecutionContext) Session() SessionRef { return e.ledger.view.session.key.ref() }

@@ -37,3 +37,23 @@ type Budget struct {
 	// Pool, if set, names a sum that several tools add to. Otherwise the tool has its own.
 	Pool string
 }
+
+// Approval names the role of whoever must agree to a call.
+type Approval struct {
+	Role string
+	// Within is how long a request lasts, decided or not. Zero is an hour.
+	Within time.Duration
+}
+
+// Precheck is a before= method with its types erased. input is as for a [Waiver].
+type Precheck func(ctx context.Context, input any) error
+
+// Before adapts a before= method that takes the tool's input.
+func Before[C context.Context, In any](method func(C, In) error) Precheck {
+	return func(ctx context.Context, input any) error { return method(ctx.(C), *input.(*In)) }
+}
+
+// BeforeNoInput adapts a before= method that takes only a context.
+func BeforeNoInput[C context.Context](method func(C) error) Precheck {
+	return func(ctx context.Context, _ any) error { return method(ctx.(C)) }
+}

@@ -19,7 +19,7 @@ const Version1 = true
 // Version2 is named by a file that sets [Tool.After].
 const Version2 = true
 
-// Version3 is named by a file that sets a guard, [Tool.AlsoWhen] or [Controller.Gives].
+// Version3 is named by a file that sets a guard, [Tool.Task], [Tool.Before], [Tool.AlsoWhen] or [Controller.Gives].
 const Version3 = true
 
 // ToolName names a tool or, with one of the prefixes, a group, a prompt or a resource.
@@ -57,6 +57,8 @@ type Controller struct {
 	Gives []string
 	// Heeds are the labels that guard the tools which come and go.
 	Heeds []string
+	// Operates says that the tools use methods of the server which need a runtime.OperableStore.
+	Operates bool
 }
 
 // Tool is one annotated method, with its controller's options folded in. Its
@@ -115,6 +117,13 @@ type Tool struct {
 	Budgets []Budget
 	// For, if not zero, is how long the switches that a call moves and the roles that it grants last.
 	For time.Duration
+
+	// Approval, if it has a Role, makes each call wait for a second person.
+	Approval Approval
+	// Before, if set, may refuse a call before anyone is asked about it or its task begins.
+	Before Precheck
+	// Task lets a call outlive its request.
+	Task bool
 
 	// Input is the JSON Schema of the arguments. Empty means no arguments.
 	Input string

@@ -13,6 +13,9 @@ import (
 
 // List collects problems. The zero value is empty.
 type List struct {
+	// Lenient makes warnings of the problems of [List.Idlef].
+	Lenient bool
+
 	problems []problem
 }
 
@@ -30,6 +33,11 @@ func (l *List) Errorf(pos token.Position, format string, args ...any) {
 // Warnf adds a problem that does not fail the run.
 func (l *List) Warnf(pos token.Position, format string, args ...any) {
 	l.problems = append(l.problems, problem{pos, true, fmt.Sprintf(format, args...)})
+}
+
+// Idlef adds an option that has no effect. That is an error, but what the program does is still known.
+func (l *List) Idlef(pos token.Position, format string, args ...any) {
+	l.problems = append(l.problems, problem{pos, l.Lenient, fmt.Sprintf(format, args...)})
 }
 
 // Failed reports whether there is an error.

@@ -27,7 +27,7 @@ var contextMethods = map[string]contextMethod{
 	// These only take tools away.
 	"RevokeTools": {}, "RevokeForCaller": {}, "Lockdown": {},
 	// These only read.
-	"Caller": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
+	"Caller": {}, "Server": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
 	// These speak to the client.
 	"Progress": {}, "Log": {}, "Input": {},
 	// This adds to the audit event.

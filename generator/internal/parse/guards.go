@@ -22,7 +22,7 @@ func (p *parser) guards(t *model.Tool, own, shared *written) {
 
 	t.Waive = own.text("waive")
 	if t.Waive.Name != "" && !t.Confirms() {
-		p.problems.Errorf(t.Waive.Pos, "%s asks nothing, so there is nothing to waive; add confirm, or remove waive=", t.Name)
+		p.problems.Idlef(t.Waive.Pos, "%s asks nothing, so there is nothing to waive; add confirm, or remove waive=", t.Name)
 	}
 	if t.Waive.Name == "" && t.Confirms() {
 		t.Waive = shared.text("waive")
@@ -59,7 +59,7 @@ func shorter(a, b time.Duration) time.Duration {
 func (p *parser) reportUnusedWaiver(c *model.Controller, shared *written) {
 	waive := shared.text("waive")
 	if waive.Name != "" && !slices.ContainsFunc(c.Tools, func(t *model.Tool) bool { return t.Waive.Name == waive.Name }) {
-		p.problems.Errorf(waive.Pos, "there is nothing to waive: no tool of %s has confirm without a waive= of its own; add confirm, or remove waive=", c.Type)
+		p.problems.Idlef(waive.Pos, "there is nothing to waive: no tool of %s has confirm without a waive= of its own; add confirm, or remove waive=", c.Type)
 	}
 }
 
