@@ -14,6 +14,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -116,7 +117,7 @@ func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
 	}
 	soFar := c.round.Earlier
 	soFar.Confirming = o.reason == reasons.AskedToConfirm
-	soFar.Unpaid = soFar.Confirming && c.unpaid()
+	soFar.Unpaid = !c.mayHaveRun() && c.unpaid()
 	state, err := sealer.Seal(soFar, o.Result.MultiRoundTripResult, c.notes)
 	if err != nil {
 		return c.request.failed(ctx, c.tool, err)
@@ -150,9 +151,10 @@ func (c *call) openState(ctx context.Context) *wire.Failure {
 
 // spendState lets the state of an earlier round be used only once.
 func (c *call) spendState(ctx context.Context) *outcome {
-	if c.in.RequestState == "" {
+	if c.in.RequestState == "" || c.spent {
 		return nil
 	}
+	c.spent = true
 	// The window also covers a replica whose clock is behind.
 	once := Spend{Name: c.round.Earlier.Nonce, ID: rand.Text(), Limit: 1, Window: 2 * dialogue.Timeout}
 	wait, err := c.request.server.sessions.spend(ctx, once)
@@ -174,24 +176,30 @@ func (r *request) courier() dialogue.Courier {
 func (c *call) collectAnswers(ctx context.Context, asked *outcome) (mcp.MultiRoundTripParams, *outcome) {
 	r := c.request
 	next := mcp.MultiRoundTripParams{RequestState: asked.Result.RequestState}
-	unfinished := func(err error) *outcome {
-		return &outcome{Outcome: wire.ToolError(fmt.Sprintf("%s did not finish: %v.", c.tool, err))}
-	}
 	if err := r.server.watch(ctx); err != nil {
-		return next, unfinished(r.server.sessions.failure(err))
+		return next, c.unfinished(r.server.sessions.failure(err))
 	}
 	responses, err := r.courier().Ask(ctx, r.message.Peer, asked.Result.InputRequests)
 	if err != nil {
-		return next, unfinished(err)
+		return next, c.unfinished(err)
 	}
 	if err := r.sender.caller.check(); err != nil {
-		return next, unfinished(err)
+		return next, c.unfinished(err)
 	}
-	if failure := r.read(ctx); failure != nil {
-		return next, &outcome{Outcome: wire.Outcome{Failure: failure}}
+	if refusal := r.readAgain(ctx); refusal != nil {
+		return next, refusal
 	}
 	next.InputResponses = responses
 	return next, nil
+}
+
+// unfinished returns the outcome of a call whose questions have come to nothing.
+func (c *call) unfinished(err error) *outcome {
+	text := fmt.Sprintf("%s did not finish: %v.", c.tool, err)
+	if id := c.round.Earlier.Task; id != "" {
+		text += fmt.Sprintf(" Its task %s waits for the answer; call %s to be asked again.", id, tasks.AwaitTool)
+	}
+	return &outcome{Outcome: wire.ToolError(text)}
 }
 
 // forwardAnswer passes a client's answer on to the replica whose call waits for it.

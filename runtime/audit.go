@@ -33,6 +33,11 @@ type AuditEvent struct {
 	Because string
 	// Consent is "confirmed" or "waived" in a call that needed the person's yes.
 	Consent string
+	// Task names a task to operators. No client can use it.
+	Task string
+	// Approval is the id of a request for approval, and Approver who decided it.
+	Approval string
+	Approver Identity
 	// Fields are those given to [ExecutionContext.Audit].
 	Fields []slog.Attr
 }
@@ -51,6 +56,11 @@ const (
 	AuditGrant      AuditKind = "grant"
 	AuditRemoval    AuditKind = "removal"
 	AuditRevocation AuditKind = "revocation"
+	// AuditTask is a task that has "started", is told to "cancel", or is "lost" with its server.
+	// Each run of its handler is an AuditCall.
+	AuditTask AuditKind = "task"
+	// AuditApproval is a request that is "requested", "approved", "denied", "used" or "given back". Its Caller is who asked.
+	AuditApproval AuditKind = "approval"
 )
 
 // AuditHook receives events on the request's goroutine, so it should be quick.
@@ -67,7 +77,8 @@ func LogAudit(log *slog.Logger) AuditHook {
 		for _, field := range [...][2]string{
 			{"kind", string(e.Kind)}, {"tool", string(e.Tool)}, {"reason", e.Reason}, {"session", string(e.Session)},
 			{"issuer", e.Caller.Issuer}, {"tenant", e.Caller.Tenant}, {"subject", e.Caller.Subject}, {"client", e.Client},
-			{"because", e.Because}, {"consent", e.Consent},
+			{"because", e.Because}, {"consent", e.Consent}, {"task", e.Task}, {"approval", e.Approval},
+			{"approver_issuer", e.Approver.Issuer}, {"approver_tenant", e.Approver.Tenant}, {"approver", e.Approver.Subject},
 		} {
 			if field[1] != "" {
 				attrs = append(attrs, slog.String(field[0], field[1]))

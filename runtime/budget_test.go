@@ -121,3 +121,21 @@ func TestLongLivedBudgetDoesNotKeepExpiredSessionsInMemory(t *testing.T) {
 		}
 	})
 }
+
+func TestCallsThatWaitedAtAQuestionCannotAllPayInOneSpan(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		d := &desk{rig: r}
+		d.open([]wiring.Tool{{Name: "pay", Input: letterSchema, Budgets: []wiring.Budget{{Argument: "amount", Limit: 100, Per: time.Minute}},
+			Handler: wiring.CallNoResult(func(ctx execution, _ letter) error { return runtime.Confirm(ctx, "Pay?") })}})
+		raw := d.raw(mt.Modern).With(sessionHeader, "s")
+		var states []string
+		for range 2 {
+			states = append(states, requestState.FindStringSubmatch(raw.Call("pay", amount(100)).Body)[1])
+			pass(time.Minute)
+		}
+		for i, want := range []string{"OK", "exceed its budget"} {
+			raw.Post("tools/call", mt.Args{"name": "pay", "arguments": amount(100), "requestState": states[i],
+				"inputResponses": mt.Args{"confirm": mt.Args{"action": "accept", "content": yes}}}).Want(t, http.StatusOK, want)
+		}
+	})
+}

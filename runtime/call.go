@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
 	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
@@ -35,14 +36,12 @@ type call struct {
 	origin *policy.Facts
 	notes  disclosure.Notes
 	news   news
-	// input is the handler's, once the arguments have been bound.
-	input any
-	// consent is [AuditEvent.Consent].
-	consent string
-	// consulted is the state in which consent was settled, or nil.
-	consulted *policy.State
-	// charged is what this round has added to budgets.
+	settled
+	// charged is what this round has added to budgets, and taken the approval that it has used.
 	charged []budget.Charge
+	taken   *approvals.Request
+	// relayed says that the call waits for a task whose own reports reach its client.
+	relayed bool
 
 	// These three are what the handler reaches through its ExecutionContext.
 	ledger   ledger
@@ -52,6 +51,18 @@ type call struct {
 	ran atomic.Bool
 	// overdue is closed when a handler that was given up on returns after all.
 	overdue chan struct{}
+}
+
+// settled is what the steps before the claim have found out. A task takes it over from its request.
+type settled struct {
+	// input is the handler's.
+	input any
+	// consulted is the state in which it was settled who must agree to the call, or nil.
+	consulted *policy.State
+	// consent is [AuditEvent.Consent], and approval the id of the call's request, if it has one.
+	consent, approval string
+	// spent says that the state of the round before has been used up.
+	spent bool
 }
 
 // Invoke implements [wire.Tools].
@@ -72,7 +83,7 @@ func (r *request) Invoke(ctx context.Context, in wire.Invocation) wire.Outcome {
 	r.announce(ctx, c.news)
 
 	switch {
-	case o.Asks():
+	case o.Asks(), o.Task != nil:
 		return o.Outcome
 	case in.Kind == policy.KindTool:
 		return c.notes.AddTo(o.Outcome, r.view.catalog)
@@ -93,6 +104,9 @@ func (r *request) newCall(in wire.Invocation, earlier news) *call {
 	}
 	client := r.profile()
 	c.reporter.Request, c.reporter.Meta, c.reporter.LogLevel = r.message, in.Meta, client.LogLevel
+	if r.job != nil {
+		c.reporter.Keep = r.job.Progress
+	}
 	if r.message.Modern || r.message.Peer != nil {
 		c.round.Client = client // otherwise no question could reach it
 	}
@@ -107,35 +121,60 @@ func (c *call) perform(ctx context.Context) *outcome {
 	if err := c.bind(); err != nil {
 		return c.decline(ctx, reasons.InvalidArguments, err.Error())
 	}
+	if joined := c.joinTask(ctx); joined != nil {
+		return joined
+	}
 	if refusal := c.consult(ctx); refusal != nil {
 		return refusal
 	}
-	ctx, refusal := c.claim(ctx)
+	if c.beginsTask() {
+		return c.startTask(ctx)
+	}
+	ctx, refusal := c.prepare(ctx)
 	if refusal != nil {
 		return refusal
 	}
-	if held := c.ledger.claim; held != nil {
-		defer c.afterHandler(held.Release)
-	}
-	if refusal := c.recheck(ctx); refusal != nil {
-		return refusal
-	}
-	if refusal := c.pay(ctx); refusal != nil {
-		return refusal
-	}
-	c.openLedger()
-	if refusal := c.taint(ctx); refusal != nil {
-		c.refundBudgets(ctx)
-		return refusal
-	}
+	return c.run(ctx)
+}
 
+// prepare takes all that the handler's run needs. If it refuses the call, it has taken nothing.
+func (c *call) prepare(ctx context.Context) (context.Context, *outcome) {
+	claimed, refusal := c.claim(ctx)
+	if refusal != nil {
+		return nil, refusal
+	}
+	for _, step := range [...]func(*call, context.Context) *outcome{(*call).recheck, (*call).pay, (*call).useApproval, (*call).checkLapses, (*call).taint} {
+		if refusal := step(c, claimed); refusal != nil {
+			c.giveBack(claimed)
+			c.release()
+			return nil, refusal
+		}
+	}
+	return claimed, nil
+}
+
+// giveBack returns what a call that did not run has used up. Its rate is given back at the end of its request.
+func (c *call) giveBack(ctx context.Context) {
+	c.refundBudgets(ctx)
+	c.putApprovalBack(ctx)
+}
+
+// release gives up the session's claim, if the call has it, once its handler has returned.
+func (c *call) release() {
+	if held := c.ledger.claim; held != nil {
+		c.afterHandler(held.Release)
+	}
+}
+
+// run runs the handler of a call that has been prepared, and commits its changes.
+func (c *call) run(ctx context.Context) *outcome {
+	defer c.release()
 	start := time.Now()
 	output, err := c.invoke(ctx, c.input)
 	o := c.commit(ctx, c.outcomeOf(ctx, output, err))
 	if !c.mayHaveRun() {
-		c.refundBudgets(ctx)
-		o.reason = reasons.Middleware
-		return c.refuse(ctx, o)
+		c.giveBack(ctx)
+		return c.refuseForMiddleware(ctx, o)
 	}
 	c.request.prepaid = nil // so that it is not given back
 	c.auditRun(ctx, o, time.Since(start))
@@ -143,6 +182,17 @@ func (c *call) perform(ctx context.Context) *outcome {
 		return c.sealQuestions(ctx, o)
 	}
 	return o
+}
+
+// refuseForMiddleware ends a round in which middleware has not passed the call on. It may have asked something first.
+func (c *call) refuseForMiddleware(ctx context.Context, o *outcome) *outcome {
+	o.reason = reasons.Middleware
+	c.refuse(ctx, o)
+	if !o.Asks() {
+		return o
+	}
+	c.request.refund(ctx)
+	return c.sealQuestions(ctx, o)
 }
 
 // admit applies the rule, and checks what else came with the call.
@@ -157,6 +207,9 @@ func (c *call) admit(ctx context.Context) *outcome {
 		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
 	case r.view.catalog.Disclosure() == policy.Inline && r.toolCall.Name == disclosure.ListTools:
 		return &outcome{Outcome: disclosure.ListVisible(r.view.catalog, r.view.facts)}
+	}
+	if answered := c.followTask(ctx, badState); answered != nil {
+		return answered
 	}
 	if err := c.passGate(ctx); err != nil {
 		return c.storeFailed(ctx, err)
@@ -246,8 +299,10 @@ func (c *call) consult(ctx context.Context) *outcome {
 	if refusal := c.recheck(ctx); refusal != nil {
 		return refusal
 	}
-	c.consulted = c.request.view.facts.State
-	return c.confirm(ctx)
+	if refusal := c.precheck(ctx); refusal != nil {
+		return refusal
+	}
+	return c.obtainConsent(ctx)
 }
 
 // claim takes the session's claim for an exclusive tool, and reads the session again.
@@ -257,7 +312,7 @@ func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 	if !c.tool.Exclusive || !r.view.session.shared() {
 		return ctx, nil
 	}
-	claimed, held, err := r.server.sessions.claim(ctx, r.view.session.key)
+	claimed, held, err := r.server.sessions.Claim(ctx, notify.Key(r.view.session.key))
 	if errors.Is(err, claim.ErrBusy) && transport.Cancelled(ctx) {
 		return nil, c.decline(ctx, reasons.Cancelled, c.tool.String()+" was cancelled before it ran.")
 	}
@@ -267,9 +322,9 @@ func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 	if err != nil {
 		return nil, c.storeFailed(ctx, err)
 	}
-	if failure := r.read(claimed); failure != nil {
+	if refusal := r.readAgain(claimed); refusal != nil {
 		held.Release()
-		return nil, &outcome{Outcome: wire.Outcome{Failure: failure}}
+		return nil, refusal
 	}
 	c.ledger.claim = held
 	return claimed, nil
@@ -286,17 +341,24 @@ func (c *call) recheck(ctx context.Context) *outcome {
 	if c.handleLost() {
 		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
 	}
-	r := c.request
-	if lapsed := asOfNow(r.view.catalog, r.view.facts.State); lapsed != r.view.facts.State {
-		r.view = r.view.at(ctx, lapsed)
-	}
 	if refusal := c.applyRule(ctx); refusal != nil {
 		return refusal
 	}
-	if c.consulted != nil && c.consulted != r.view.facts.State {
-		return c.confirm(ctx) // it may have been labelled while the call waited for the claim
+	if c.consulted != nil && c.consulted != c.request.view.facts.State {
+		return c.obtainConsent(ctx) // the session may have been labelled while the call waited
 	}
 	return nil
+}
+
+// checkLapses applies the rule once more if something has lapsed since the session was read.
+func (c *call) checkLapses(ctx context.Context) *outcome {
+	r := c.request
+	present := asOfNow(r.view.catalog, r.view.facts.State)
+	if present == r.view.facts.State {
+		return nil
+	}
+	r.view = r.view.at(ctx, present)
+	return c.applyRule(ctx)
 }
 
 // beginSession makes a named session exist before the handler runs, so that the
@@ -322,7 +384,7 @@ func (c *call) beginSession(ctx context.Context) error {
 // openLedger readies the ledger for the handler's changes.
 func (c *call) openLedger() {
 	r, l := c.request, &c.ledger
-	l.view, l.tool, l.baseline = r.view, c.tool, r.view.facts
+	l.view, l.tool, l.baseline, l.job = r.view, c.tool, r.view.facts, r.job
 	if r.view.answers == nil {
 		return
 	}
@@ -362,7 +424,7 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	}
 
 	// In the initialize era all the rounds are one request, which notifies once.
-	lastRound := !o.Asks() || r.message.Modern
+	lastRound := !o.Asks() || r.message.Modern || r.job != nil
 	if len(changes) > 0 {
 		c.news.told = r.toldWithReply()
 	}

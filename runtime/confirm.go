@@ -1,8 +1,9 @@
 package runtime
 
-// confirm and waive=: the person is asked about a call before its handler runs.
+// before=, confirm and waive=: who is asked about a call before its handler runs.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,30 +51,64 @@ const (
 	waived    = "waived"
 )
 
-// confirm lets a call go on if it needs no yes, has one, or is waived. Otherwise it asks.
-func (c *call) confirm(ctx context.Context) *outcome {
-	earlier := &c.round.Earlier
-	switch {
-	case earlier.Refused():
+// precheck runs the tool's before= method, which may refuse the call or ask about it.
+func (c *call) precheck(ctx context.Context) *outcome {
+	if c.tool.Before == nil {
+		return nil
+	}
+	r := c.request
+	l := &ledger{view: r.view, tool: c.tool, readOnly: true}
+	err := c.contain(func() error { return c.tool.Before(&ExecutionContext{ctx: ctx, ledger: l, round: &c.round}, c.input) })
+	_, fault := l.pending.Close()
+	c.round.Restart()
+	if open := c.round.Open(); len(open) > 0 && fault == nil {
+		if refusal := c.checkLimits(ctx); refusal != nil {
+			return refusal
+		}
+		return c.askFirst(ctx, open, reasons.Asked)
+	}
+	if err = cmp.Or(fault, err); err != nil {
+		o := r.failed(ctx, c.tool, err)
+		o.reason = reasons.Precheck
+		return c.refuse(ctx, o)
+	}
+	return nil
+}
+
+// obtainConsent lets a call go on if it needs nobody's word, has it, or is waived. Otherwise it asks.
+func (c *call) obtainConsent(ctx context.Context) *outcome {
+	facts, earlier := c.request.view.facts, &c.round.Earlier
+	c.consulted, c.consent = facts.State, ""
+	if earlier.Refused() {
 		if refusal := c.spendState(ctx); refusal != nil {
 			return refusal
 		}
 		return c.decline(ctx, reasons.Declined, fmt.Sprintf("%s was not run: the user declined. Do not try it again, or another way, unless they ask.", c.tool))
-	case earlier.Confirmed:
+	}
+	if earlier.Confirmed {
 		c.consent = confirmed
-	case !c.request.view.facts.MustConfirm(c.tool):
-		c.consent = ""
+	}
+	needsYes := facts.MustConfirm(c.tool) && !earlier.Confirmed
+	needsApproval := c.tool.Approval.Role != "" && c.approval == "" && earlier.Approval == ""
+	switch {
+	case !needsYes && !needsApproval:
+		return nil
 	case c.isWaived(ctx):
 		c.consent = waived
-	default:
-		return c.askToConfirm(ctx)
+		return nil
+	case needsApproval:
+		return c.awaitApproval(ctx, needsYes)
 	}
-	return nil
+	return c.askToConfirm(ctx)
 }
 
 // isWaived asks the tool's waive= method. Whatever goes wrong in it waives nothing.
 func (c *call) isWaived(ctx context.Context) (waives bool) {
 	if c.tool.Waive == nil {
+		return false
+	}
+	// The method and another server's handler might not read the same one of two such arguments.
+	if c.tool.Handler.Raw != nil && c.tool.InputSchema.HasCaseTwins(c.in.Arguments) {
 		return false
 	}
 	err := c.request.view.consult(ctx, c.tool.Name, nil, func(ctx context.Context) (err error) {
@@ -103,6 +138,11 @@ func (c *call) askToConfirm(ctx context.Context) *outcome {
 	if c.round.CanAsk(questions) != nil {
 		return c.notRun(ctx, reasons.CannotAsk, errors.New(cannotConfirm))
 	}
+	return c.askFirst(ctx, questions, reasons.AskedToConfirm)
+}
+
+// askFirst ends the round with questions that come before the handler.
+func (c *call) askFirst(ctx context.Context, questions mcp.InputRequests, reason reasons.Reason) *outcome {
 	if refusal := c.spendState(ctx); refusal != nil {
 		return refusal
 	}
@@ -110,6 +150,6 @@ func (c *call) askToConfirm(ctx context.Context) *outcome {
 	if !o.Asks() {
 		return c.refuse(ctx, o)
 	}
-	o.reason = reasons.AskedToConfirm
+	o.reason = reason
 	return c.sealQuestions(ctx, c.refuse(ctx, o))
 }

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -91,6 +92,7 @@ func TestArgumentsCannotForgeTheQuestion(t *testing.T) {
 			"a      b\u00a0":                      `a    \u0020\u0020b\u00a0`,
 			"e" + strings.Repeat("\u0301", 5):     "e\u0301\u0301\u0301\u0301" + `\u0301`,
 			"<!-- x --> [a](b) &#10; 1 < 2 & 3":   `\u003c!-- x --> [a\u005d(b) \u0026#10; 1 < 2 & 3`,
+			"a” to: “b":                           `a\” to: \“b`,
 			`back\n`:                              `back\\n`,
 			"café 日本語 שלום":                       "café 日本語 שלום",
 		} {
@@ -180,5 +182,20 @@ func TestConfirmFromCode(t *testing.T) {
 		d.connect().WantError("act", confirm("?"), "cannot ask")
 		mt.Equal(t, "ErrCannotAsk", errors.Is(got, runtime.ErrCannotAsk), true)
 		d.connect(d.person(yes)).WantError("act", confirm(strings.Repeat("a", 17<<10)), "too much to show")
+	})
+}
+
+func TestMiddlewareCanConfirm(t *testing.T) {
+	eachWayUnstarted(t, func(_ *testing.T, r *rig) {
+		d := openDesk(r, runtime.WithMiddleware(func(ctx context.Context, _ runtime.Call, next func(context.Context) error) error {
+			if err := runtime.Confirm(ctx, "Sure?"); err != nil {
+				return err
+			}
+			return next(ctx)
+		}))
+		c := d.connect(d.person(yes))
+		c.Call("refund", amount(100))
+		c.WantError("refund", amount(1), "budget")
+		d.want(1, 1)
 	})
 }

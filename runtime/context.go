@@ -121,6 +121,7 @@ func (e *ExecutionContext) Audit(fields ...slog.Attr) {
 
 // Progress tells the client how far the call has come, if it asked to be told. A
 // total of 0 means unknown. A report that is no further than the last is dropped.
+// In a task it also sets what the task reports.
 func (e *ExecutionContext) Progress(done, total float64, message string) {
 	e.report(func() error { return e.reporter.Progress(done, total, message) })
 }
@@ -135,7 +136,7 @@ func (e *ExecutionContext) report(send func() error) {
 	if e.reporter == nil || e.Err() != nil {
 		return
 	}
-	if err := send(); err != nil {
+	if err := send(); err != nil && !errors.Is(err, wire.ErrLeft) {
 		e.ledger.view.server.log.Warn("notification not sent", "tool", e.ledger.tool.Name, "error", err)
 	}
 }

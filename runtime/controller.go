@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -41,8 +43,17 @@ func newCatalog(cfg *config, sources []policy.Source) (*policy.Catalog, error) {
 		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible, Labels: cfg.labels,
 		Builtins: disclosure.Builtins(mode), List: cfg.listing,
 	}
+	if hasTasks(sources) {
+		options.Builtins = append(options.Builtins, tasks.Builtins()...)
+	}
 	catalog, err := policy.NewCatalog(options, sources)
 	return catalog, errors.Join(checkEmbedding(cfg.controllers, sources), err)
+}
+
+func hasTasks(sources []policy.Source) bool {
+	return slices.ContainsFunc(sources, func(source policy.Source) bool {
+		return slices.ContainsFunc(source.Tools, func(t wiring.Tool) bool { return t.Task })
+	})
 }
 
 // sources asks each controller what it declares now.

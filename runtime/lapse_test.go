@@ -5,6 +5,7 @@ import (
 	"time"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
+	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
@@ -104,5 +105,35 @@ func TestGrantThatLapsesWhileThePersonIsAskedIsNotHonoured(t *testing.T) {
 		c.Call("briefly", d.Do(enable("wipe")))
 		c.WantRefused("wipe")
 		d.want(1, 0)
+	})
+}
+
+func TestLapseDoesNotReviveAToolThatWasOffForGood(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		transient := r.Controller(wiring.Tool{Name: "far", Groups: names{"@up"}}, wiring.Tool{Name: "further", Groups: names{"@up"}})
+		transient.Watch = func(func()) func() { return func() {} }
+		c := r.serve(r.Controller(
+			wiring.Tool{Name: "act"}, wiring.Tool{Name: "near", Groups: names{"@own"}},
+			wiring.Tool{Name: "pause", Enables: names{"@own"}, Disables: names{"near", "@up"}, For: time.Minute},
+		), runtime.WithControllers(transient)).connect()
+		c.Call("act", r.Do(disable("near", "far")))
+		c.Call("pause", nil)
+		c.WantTools("act pause")
+		pass(time.Minute)
+		c.WantTools("act further pause")
+	})
+}
+
+func TestGrantThatLapsesWhileTheStoreIsSlowIsNotHonoured(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		d := &desk{rig: r}
+		d.open(append([]wiring.Tool{d.guarded(wiring.Tool{Name: "refund", Hidden: true, Budgets: hundred})}, lapsingTools...))
+		c := d.connect()
+		c.Call("briefly", d.Do(enable("refund")))
+		pass(59 * time.Second)
+		d.store.beforeSwap.Store(new(func() { <-time.After(2 * time.Second) }))
+		mt.Equal(t, "refused", c.Try("refund", amount(100)).Refused(), true)
+		c.Call("briefly", d.Do(enable("refund")))
+		c.Call("refund", amount(100))
 	})
 }

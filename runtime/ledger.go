@@ -12,11 +12,12 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 )
 
 var (
 	errNoSession = errors.New("the request has no session to change")
-	errReadOnly  = errors.New("a when=, waive= or complete= method cannot change the session")
+	errReadOnly  = errors.New("a when=, waive=, before= or complete= method cannot change the session")
 )
 
 // ledger takes one call's changes to its session, and stores them. It knows nothing
@@ -30,7 +31,9 @@ type ledger struct {
 	baseline policy.Facts
 	// claim is nil unless the call is exclusive.
 	claim *claim.Held
-	// readOnly marks the run of a when=, waive= or complete= method.
+	// job is nil unless the call is a task.
+	job *tasks.Job
+	// readOnly marks the run of a method that is not a handler.
 	readOnly bool
 	pending  policy.Pending
 	// withholds says that a label could not be stored, so nothing of the handler's may be sent.
@@ -190,6 +193,9 @@ func (l *ledger) newWrite(changes []policy.Change, earlier news, publish bool) *
 	}
 	if w.revokesItself {
 		l.selfRevocations++ // ahead of the write, which another of the call's own may see
+		if l.job != nil {
+			l.job.RevokedItself.Store(true)
+		}
 	}
 	return w
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nitrogen/nitrogen/internal/span"
@@ -51,8 +52,10 @@ func (r *request) spendOn(t *policy.Tool) Spend {
 	if r.sender.caller == nil && session.shared() {
 		key = session.key
 	}
-	return Spend{Key: key, Name: seal.Digest("rate", string(t.Name)), ID: rand.Text(), Limit: t.Rate.Calls, Window: t.Rate.Per}
+	return Spend{Key: key, Name: rateName(t), ID: rand.Text(), Limit: t.Rate.Calls, Window: t.Rate.Per}
 }
+
+func rateName(t *policy.Tool) string { return seal.Digest("rate", string(t.Name)) }
 
 // countCall counts a call that is about to run. It returns how long the caller
 // must wait instead, if the limit is reached.
@@ -87,19 +90,40 @@ func (c *call) unpaid() bool { return c.in.RequestState == "" || c.round.Earlier
 // pay uses up what the round costs: the state of the round before, and the call's part
 // of its rate and its budgets.
 func (c *call) pay(ctx context.Context) *outcome {
-	if refusal := c.spendState(ctx); refusal != nil || !c.unpaid() {
+	if refusal := c.spendState(ctx); refusal != nil {
 		return refusal
 	}
-	if refusal := c.countRate(ctx); refusal != nil {
-		return refusal
-	}
-	return c.withCharges(ctx, func(charges []budget.Charge) error {
-		err := c.request.editAccount(ctx, func(a *budget.Account, now policy.Instant) error { return a.Spend(charges, now) })
-		if err == nil {
-			c.charged = charges
+	if c.unpaid() {
+		if refusal := c.countRate(ctx); refusal != nil {
+			return refusal
 		}
-		return err
+	}
+	return c.withCharges(ctx, func(charges []budget.Charge) error { return c.charge(ctx, charges) })
+}
+
+// charge counts a call against its budgets as of now, in place of what an earlier round
+// counted. Calls that waited at a question could otherwise all act within one span.
+func (c *call) charge(ctx context.Context, charges []budget.Charge) error {
+	earlier := &c.round.Earlier
+	var replaced []budget.Charge
+	if !c.unpaid() && len(earlier.Charged) == len(charges) {
+		replaced = slices.Clone(charges)
+		for i := range replaced {
+			replaced[i].Ends = earlier.Charged[i]
+		}
+	}
+	err := c.request.editAccount(ctx, func(a *budget.Account, now policy.Instant) error {
+		a.Refund(replaced, now)
+		return a.Spend(charges, now)
 	})
+	if err == nil && c.unpaid() {
+		c.charged = charges
+	}
+	earlier.Charged = nil
+	for _, charge := range charges {
+		earlier.Charged = append(earlier.Charged, charge.Ends)
+	}
+	return err
 }
 
 // checkLimits refuses a call that pay would refuse, and uses up nothing.
@@ -183,7 +207,7 @@ func (r *request) editAccount(ctx context.Context, edit func(*budget.Account, po
 func (r *request) accountKey() records.Key {
 	session := r.sender.session
 	if r.sender.caller == nil && !r.view.canShedSession() {
-		return budget.SessionKey(session.key.Session)
+		return budget.Key(records.Key(session.key))
 	}
-	return budget.CallerKey(session.key.Caller)
+	return budget.Key(records.Key{Caller: session.key.Caller})
 }

@@ -94,6 +94,19 @@ func (m *memoryStore) Refund(_ context.Context, s Spend) error {
 	return nil
 }
 
+func (m *memoryStore) ClearRate(_ context.Context, key Key, name string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ratesOf(key).Clear(rateKey{key, name})
+	return nil
+}
+
+func (m *memoryStore) Sessions(_ context.Context, caller string) ([]Key, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sessions.Keys(func(key Key) bool { return key.Caller == caller }, time.Now()), nil
+}
+
 func (m *memoryStore) Swap(ctx context.Context, u Update) (Records, bool, error) {
 	offered := terms.Accept(ctx, true)
 	m.mu.Lock()

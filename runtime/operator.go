@@ -5,145 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
+	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
-
-// SessionRef names a session to an operator. It comes from an [AuditEvent],
-// [ExecutionContext.Session] or [Server.FindSession]. It is a hash, with which
-// no client can use the session, so it is safe to log.
-type SessionRef string
-
-// Target is whom an operator acts on: a [SessionRef], an [Identity] with all its
-// present and future sessions, or [Everyone].
-type Target interface {
-	target() (Key, error)
-}
-
-// Everyone is every session and caller, on every server that shares the store.
-const Everyone everyone = true
-
-type everyone bool
-
-// AllTools stands for every tool, future ones too, in a revocation or its lifting.
-const AllTools ToolName = "*"
-
-// ErrNoSuchSession is the error for a session that has ended or never began.
-var ErrNoSuchSession = errors.New("there is no such session")
-
-func (everyone) target() (Key, error) { return everyoneKey, nil }
-
-func (id Identity) target() (Key, error) {
-	if id.Subject == "" {
-		return Key{}, errors.New("the identity has no subject")
-	}
-	return id.key(), nil
-}
-
-var refPattern = regexp.MustCompile(`^([\w-]{32})(?:\.([\w-]{32}))?$`)
-
-func (ref SessionRef) target() (Key, error) {
-	parts := refPattern.FindStringSubmatch(string(ref))
-	if parts == nil {
-		return Key{}, errors.New("that is not a SessionRef; FindSession gives the one for a session id")
-	}
-	return Key{Session: parts[1], Caller: parts[2]}, nil
-}
-
-func (k Key) ref() SessionRef {
-	if k.Session == "" || k.Caller == "" {
-		return SessionRef(k.Session)
-	}
-	return SessionRef(k.Session + "." + k.Caller)
-}
-
-// FindSession returns the session that a client reaches with a session id, a
-// handle or a header value or, if name is empty, its session under [WithSessionPerCaller].
-// The caller, nil for a guest, needs its Identity and its Client.
-func (s *Server) FindSession(ctx context.Context, caller *Caller, name string) (SessionRef, error) {
-	keys := []Key{caller.headerKey(name), caller.handleKey(handleOf(name)), caller.handleKey(name)}
-	if name == "" {
-		keys = []Key{caller.ownKey()}
-	}
-	loaded, err := s.sessions.load(ctx, Read{Keys: keys})
-	for i, records := range loaded.Records {
-		if records.Session != nil {
-			return keys[i].ref(), nil
-		}
-	}
-	return "", cmp.Or(err, ErrNoSuchSession)
-}
-
-// SessionInfo is what a session holds. What it sees also depends on the
-// credentials of each request and on when= methods.
-type SessionInfo struct {
-	// SwitchedOn lists the tools whose switch is on, and Revoked those that are
-	// revoked for the session, for its caller or for everyone.
-	SwitchedOn, Revoked []ToolName
-	// Roles are those that handlers granted.
-	Roles []string
-	// States has the current state of each workflow.
-	States []State
-	// Gated says that the server has a gate and the session has not opened it.
-	Gated bool
-	// Values has the names of the session's values.
-	Values []string
-	// Labels are those that taints= and [ExecutionContext.Taint] have stored.
-	Labels []string
-}
-
-// InspectSession returns what a session holds, without extending its life.
-func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info SessionInfo, _ error) {
-	_, found, err := s.readSession(ctx, ref)
-	if err != nil {
-		return info, err
-	}
-	catalog, state := s.catalog.Load(), found.session
-	for _, t := range catalog.All() {
-		if state.SwitchedOn(t) {
-			info.SwitchedOn = append(info.SwitchedOn, t.Name)
-		}
-		if state.Revoked(t) || found.everyone.Caller.Revoked.Covers(t) {
-			info.Revoked = append(info.Revoked, t.Name)
-		}
-	}
-	info.Roles = slices.Clone(state.Session.Roles)
-	info.Labels = slices.Clone(state.Session.Labels)
-	info.States = catalog.States(state)
-	info.Gated = len(catalog.Gates()) > 0 && !state.Session.GateOpen
-	info.Values = slices.Sorted(maps.Keys(state.Session.Values))
-	return info, nil
-}
-
-// Barrier is one thing that hides a tool.
-type Barrier struct {
-	// Reason, Names and Because are as in the [AuditEvent] of a refusal.
-	Reason  string
-	Names   []string
-	Because string
-}
-
-// WhyHidden returns all that hides a tool from a session, or nothing if it is visible. No session
-// stores credentials, so pass the caller with the roles and scopes that it has, or nil for a guest.
-func (s *Server) WhyHidden(ctx context.Context, ref SessionRef, caller *Caller, tool ToolName) (barriers []Barrier, _ error) {
-	key, found, err := s.readSession(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	v := view{server: s, caller: caller, session: sessionName{kind: byID, key: key}, catalog: s.catalog.Load()}
-	v.facts.Everyone = found.everyone.Caller.Revoked
-	v.at(ctx, found.session).facts.Obstacles(v.catalog.Named(tool), func(o policy.Obstacle) bool {
-		barriers = append(barriers, Barrier{Reason: string(o.Reason), Names: slices.Clone(o.Names), Because: o.Because})
-		return true
-	})
-	return barriers, nil
-}
 
 // ClearLabels takes labels from a session, and tells its clients. The model may still have
 // what it read, so do it only when the conversation has been cleared too.
@@ -170,17 +39,42 @@ func (s *Server) ClearLabels(ctx context.Context, ref SessionRef, labels ...stri
 	return err
 }
 
-// readSession reads a session that must exist, without extending its life.
-func (s *Server) readSession(ctx context.Context, ref SessionRef) (Key, snapshot, error) {
-	key, err := ref.target()
-	if err != nil {
-		return key, snapshot{}, err
+// ClearLimits forgets what has been counted against the rates and budgets of an [Identity] or of a
+// guest's session. For [Everyone], it forgets those that guests share. The store must be an [OperableStore].
+func (s *Server) ClearLimits(ctx context.Context, target Target) error {
+	store, errStore := s.operableStore()
+	key, errTarget := s.keyOf(ctx, target)
+	if err := errors.Join(errStore, errTarget); err != nil {
+		return err
 	}
-	found, err := s.sessions.read(ctx, query{session: key})
-	if err == nil && !found.session.Exists() {
-		err = ErrNoSuchSession
+	payer := Key{Caller: key.Caller}
+	if key == everyoneKey {
+		payer = Key{}
+	} else if key.Caller == "" {
+		payer = key
 	}
-	return key, found, err
+	_, err := s.accounts.Update(ctx, budget.Key(notify.Key(payer)), func(*budget.Account) (time.Duration, error) { return 0, nil })
+	for _, t := range s.catalog.Load().All() {
+		if t.Rate.Calls > 0 && err == nil {
+			bounded, cancel := storeContext(ctx)
+			err = store.ClearRate(bounded, payer, rateName(t))
+			cancel()
+		}
+	}
+	if err == nil {
+		e := AuditEvent{Kind: AuditGrant, Session: key.ref(), Reason: "clear limits"}
+		e.Caller, _ = target.(Identity)
+		s.audit(ctx, e)
+	}
+	return err
+}
+
+func (s *Server) operableStore() (OperableStore, error) {
+	store, isOperable := s.config.store.(OperableStore)
+	if !isOperable {
+		return nil, fmt.Errorf("the store, a %T, does not implement runtime.OperableStore", s.config.store)
+	}
+	return store, nil
 }
 
 // EndSession ends a session and tells its clients. It works on one whose record
@@ -201,6 +95,9 @@ func (s *Server) EndSession(ctx context.Context, ref SessionRef) error {
 // Refresh tells the target's clients to list again. Call it when data that a
 // when= method reads has changed outside their own calls.
 func (s *Server) Refresh(ctx context.Context, target Target) error {
+	if role, isRole := target.(Role); isRole && role != "" {
+		return s.sessions.publish(ctx, notify.Event{Key: notify.Everyone, Changed: policy.AllLists, Role: string(role)})
+	}
 	key, err := s.keyOf(ctx, target)
 	if err != nil {
 		return err

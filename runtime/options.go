@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,6 +35,8 @@ type config struct {
 	middleware       []Middleware
 	maskErrors       bool
 	redact           func(error) string
+	taskWait         time.Duration
+	approvalHooks    []func(context.Context, Approval) error
 	labels           []string
 	mcpOptions       []server.ServerOption
 	authenticators   []Authenticator
@@ -173,6 +176,30 @@ func WithRedactedErrors(redact func(error) string) Option {
 func WithLabels(labels ...string) Option {
 	return func(c *config) error {
 		c.labels = append(c.labels, labels...)
+		return nil
+	}
+}
+
+// WithTaskWait sets how long a call waits for its task, if its client lacks the tasks
+// extension, and how long one waits for approval. The default is 25 seconds.
+func WithTaskWait(wait time.Duration) Option {
+	return func(c *config) error {
+		if wait < 0 {
+			return fmt.Errorf("WithTaskWait: %v is negative", wait)
+		}
+		c.taskWait = wait
+		return nil
+	}
+}
+
+// WithApprovalHook has hook told of each new request for approval, so that it can post it to chat
+// or mail. It runs on the request's goroutine, on one replica. Its error is logged, and the request stands.
+func WithApprovalHook(hook func(context.Context, Approval) error) Option {
+	return func(c *config) error {
+		if hook == nil {
+			return errors.New("WithApprovalHook: the hook is nil")
+		}
+		c.approvalHooks = append(c.approvalHooks, hook)
 		return nil
 	}
 }

@@ -46,7 +46,7 @@ func (c *call) notRun(ctx context.Context, reason reasons.Reason, cause error) *
 
 func (c *call) refuse(ctx context.Context, o *outcome) *outcome {
 	e := obstacleEvent(o.obstacle)
-	e.Reason, e.Fields = string(o.reason), c.ledger.auditFields()
+	e.Reason, e.Fields, e.Approval = string(o.reason), c.ledger.auditFields(), c.approval
 	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, e, c.asSent(o).Failure)
 	return o
 }
@@ -64,10 +64,14 @@ func (c *call) auditRun(ctx context.Context, o *outcome, took time.Duration) {
 	if failure := c.asSent(o).Failure; failure != nil {
 		ctx = c.request.describe(ctx, c.tool, failure)
 	}
-	c.request.view.audit(ctx, AuditEvent{
+	e := AuditEvent{
 		Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: took,
-		Consent: c.consent, Fields: c.ledger.auditFields(),
-	})
+		Consent: c.consent, Approval: c.round.Earlier.Approval, Fields: c.ledger.auditFields(),
+	}
+	if job := c.request.job; job != nil {
+		e.Task = job.Ref
+	}
+	c.request.view.audit(ctx, e)
 }
 
 func (c *call) storeFailed(ctx context.Context, err error) *outcome {

@@ -12,6 +12,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/observe"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -34,6 +35,8 @@ type request struct {
 	handshake     []byte
 	// recall has the answers that when= methods last gave this session.
 	recall condition.Recall
+	// job is set if the request is the copy in which a task runs.
+	job *tasks.Job
 	// initialized says that the request has begun a protocol session.
 	initialized bool
 }
@@ -51,7 +54,7 @@ func (s *Server) newRequest(from sender, message *wire.Request) *request {
 // answer is the prelude of every request, on either transport: it settles which
 // session the request is about, and reads that once.
 func (r *request) answer(ctx context.Context) wire.Reply {
-	if r.server.needsSessions && !r.sender.session.exists() {
+	if r.server.needsSessions && !r.sender.session.exists() && !r.message.IsAboutTask() {
 		return r.missingSession().Reply(r.message.ID)
 	}
 	if r.message.Calls() {
@@ -124,12 +127,25 @@ func (r *request) read(ctx context.Context) *wire.Failure {
 	return nil
 }
 
+// readAgain is read for a call that has waited. It returns the refusal, or nil.
+func (r *request) readAgain(ctx context.Context) *outcome {
+	if failure := r.read(ctx); failure != nil {
+		return &outcome{Outcome: wire.Outcome{Failure: failure}}
+	}
+	return nil
+}
+
 // load is one round trip to the store. It returns ErrNoSuchSession if the
 // request's Mcp-Session-Id is not known.
 func (r *request) load(ctx context.Context, ttl time.Duration) error {
 	r.view.session = r.sender.session
-	q := query{session: r.sender.session.key, protocol: r.sender.protocolKey, ttl: ttl, spend: r.prepaid.due()}
-	if r.sender.hasID() && r.server.protocol.KeepsHandshakes() {
+	q := query{session: r.sender.session.key, ttl: ttl, spend: r.prepaid.due()}
+	// A task outlives its client's Mcp-Session-Id, and keeps what that said.
+	hasID := r.sender.hasID() && r.job == nil
+	if hasID {
+		q.protocol = r.sender.protocolKey
+	}
+	if hasID && r.server.protocol.KeepsHandshakes() {
 		q.handshake = r.sender.handshakeKey()
 	}
 	found, err := r.server.sessions.read(ctx, q)
@@ -139,7 +155,9 @@ func (r *request) load(ctx context.Context, ttl time.Duration) error {
 	if err != nil {
 		return err
 	}
-	r.protocolState, r.handshake = found.protocol, found.handshake
+	if hasID {
+		r.protocolState, r.handshake = found.protocol, found.handshake
+	}
 	r.view.facts.Everyone, r.view.everyoneRecord = found.everyone.Caller.Revoked, found.everyone.Stored.Caller
 	r.view.unsettled = found.unsettled
 	r.view = r.view.at(ctx, found.session)
@@ -205,6 +223,8 @@ type news struct {
 	published policy.Lists
 	// told is the label of the client that hears with its reply instead, or "".
 	told string
+	// recalled says that the reply is to tell of a task's changes, which streams have heard of.
+	recalled bool
 }
 
 // toldWithReply returns the sender's label if its reply is the place for the
@@ -214,7 +234,7 @@ func (r *request) toldWithReply() string {
 	if peer == nil || r.message.Modern || r.sender.session.aside {
 		return ""
 	}
-	if r.sender.local == nil {
+	if r.sender.local == nil || r.job != nil {
 		select {
 		case <-peer.Gone():
 			return ""
@@ -224,21 +244,28 @@ func (r *request) toldWithReply() string {
 	return r.sender.label()
 }
 
-// announce sends one notification for each list that the request has changed.
-func (r *request) announce(ctx context.Context, n news) {
+// announce sends one notification for each list that the request has changed. It returns those that
+// only streams have been told of.
+func (r *request) announce(ctx context.Context, n news) (toStreams policy.Lists) {
 	if n.changed == 0 {
-		return
+		return 0
 	}
-	if n.published == 0 {
+	if n.published == 0 || n.told == "" && n.recalled {
 		n.told = r.toldWithReply()
 	}
 	r.view.publish(ctx, n.changed&^n.published, n.told)
 	if n.told == "" {
-		return
+		return n.changed
 	}
-	if err := wire.SendListChanged(r.message.Peer, n.changed, ""); err != nil {
+	err := wire.SendListChanged(r.message.Peer, n.changed, "")
+	if err != nil && r.job != nil {
+		r.view.publish(ctx, n.changed, "") // the client has just stopped waiting for the task
+		return n.changed
+	}
+	if err != nil {
 		r.server.log.Error("notification not sent", "error", err)
 	}
+	return 0
 }
 
 // recall returns a session's place in the memory of when= methods. The memory is

@@ -105,6 +105,18 @@ func (s *sender) useHandle(call *disclosure.Call, minted string) {
 
 func (s *sender) hasID() bool { return s.protocolKey.Session != "" }
 
+// readers returns the names under which the sender may use a task's id. The first is for a task that it begins.
+// A guest whose session has no lasting name needs only the id, which is a secret.
+func (s *sender) readers() []string {
+	switch {
+	case s.caller != nil:
+		return []string{s.session.key.Caller}
+	case s.session.kind == byHeader:
+		return []string{s.session.key.Session, ""}
+	}
+	return []string{""}
+}
+
 // label tells the sender from other clients that share its session.
 func (s *sender) label() string {
 	if s.local != nil {

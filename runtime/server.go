@@ -5,15 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
 	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -29,11 +32,13 @@ type Server struct {
 	// needsSessions says that a request which names no session is refused.
 	needsSessions bool
 
-	tracker  *transport.Tracker
-	protocol *wire.Protocol
-	sessions *sessions
-	accounts records.Table[budget.Account]
-	hub      *notify.Hub
+	tracker   *transport.Tracker
+	protocol  *wire.Protocol
+	sessions  *sessions
+	accounts  records.Table[budget.Account]
+	hub       *notify.Hub
+	tasks     *tasks.Board
+	approvals *approvals.Desk
 	// conditions is nil if no tool has a when= method.
 	conditions *condition.Memory
 	// sawNoIssuer says that a request has come from a caller without an issuer.
@@ -45,15 +50,19 @@ type Server struct {
 // NewServer returns a server that gives name and version to its clients. Its
 // error lists everything that is wrong with the options and the controllers.
 func NewServer(name, version string, options ...Option) (*Server, error) {
-	cfg := config{store: NewMemoryStore(defaultMaxSessions), ttl: 24 * time.Hour, log: slog.Default()}
+	cfg := config{store: NewMemoryStore(defaultMaxSessions), ttl: 24 * time.Hour, taskWait: 25 * time.Second, log: slog.Default()}
 	var errs []error
 	for _, option := range options {
 		errs = append(errs, option(&cfg))
 	}
 	sources, errSources := cfg.sources()
 	catalog, errCatalog := newCatalog(&cfg, sources)
+	var extensions []string
+	if hasTasks(sources) {
+		extensions = append(extensions, wire.TasksExtension)
+	}
 	protocol, errProtocol := wire.NewProtocol(wire.Config{
-		Name: name, Version: version, Lists: catalog.Present(), Options: cfg.mcpOptions, Log: cfg.log,
+		Name: name, Version: version, Lists: catalog.Present(), Extensions: extensions, Options: cfg.mcpOptions, Log: cfg.log,
 	})
 	errs = append(errs, errSources, errCatalog, cfg.checkDisclosure(), errProtocol)
 	if err := errors.Join(errs...); err != nil {
@@ -72,9 +81,6 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	s.catalog.Store(catalog)
 	s.sessions = newSessions(s)
 	s.accounts.Store = s.sessions
-	if catalog.HeedsLabels() && (cfg.handles || cfg.withoutSessions) {
-		s.log.Warn("with session handles, or in a request with no session, every label counts as carried: unless= always hides and confirm= always asks")
-	}
 	if len(catalog.Conditional()) > 0 {
 		s.conditions = new(condition.Memory)
 	}
@@ -83,19 +89,44 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 		observe = s.observe
 	}
 	s.hub = notify.NewHub(cfg.store.Watch, observe)
+	s.tasks = s.newBoard()
+	s.approvals = approvals.NewDesk(s.sessions, s.hub, s.sessions.secret)
+	s.warnOfLimits(sources)
 	s.watchSoon()
 	s.followTransientTools(sources)
 	return s, nil
 }
 
-// Shutdown refuses new requests, waits for running calls, and then closes the
-// streams. If ctx ends first, it cancels the calls and returns ctx's error.
+func (s *Server) newBoard() *tasks.Board {
+	config := tasks.Config{Store: s.sessions, Hub: s.hub, Log: s.log, Full: ErrStoreFull}
+	config.Lost = func(ctx context.Context, tool ToolName, ref string) {
+		s.audit(ctx, AuditEvent{Kind: AuditTask, Tool: tool, Task: ref, Reason: "lost"})
+	}
+	if s.config.sharesStore {
+		config.Claims = s.sessions
+	}
+	return tasks.NewBoard(config)
+}
+
+// warnOfLimits logs what will work less well with the server's options than its author may expect.
+func (s *Server) warnOfLimits(sources []policy.Source) {
+	if s.catalog.Load().HeedsLabels() && (s.config.handles || s.config.withoutSessions) {
+		s.log.Warn("with session handles, or in a request with no session, every label counts as carried: unless= always hides and confirm= always asks")
+	}
+	if _, err := s.operableStore(); err != nil && slices.ContainsFunc(sources, func(source policy.Source) bool { return source.Operates }) {
+		s.log.Warn("operators cannot list sessions or clear limits", "error", err)
+	}
+}
+
+// Shutdown refuses new requests, waits for running calls and tasks, and then closes the
+// streams. If ctx ends first, it cancels them, records the tasks as failed, and returns ctx's error.
 // Sessions stay in the store. The server cannot be used again.
 //
 // With a mounted [Server.Handler], call it before [net/http.Server.Shutdown],
 // which would wait for the streams.
 func (s *Server) Shutdown(ctx context.Context) error {
 	return s.tracker.Shutdown(ctx, func() {
+		s.tasks.CutOff(ctx, func(*tasks.Job) bool { return true })
 		s.sessions.settleAtLast(ctx)
 		s.hub.Close()
 	})

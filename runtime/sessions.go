@@ -168,19 +168,25 @@ func (s *sessions) readStored(ctx context.Context, q query) (found snapshot, _ e
 }
 
 // Get implements [records.Store].
-func (s *sessions) Get(ctx context.Context, key records.Key) ([]byte, error) {
-	loaded, err := s.load(ctx, Read{Keys: []Key{Key(key)}})
-	if err != nil {
-		return nil, err
+func (s *sessions) Get(ctx context.Context, keys ...records.Key) (found [][]byte, _ error) {
+	var read Read
+	for _, key := range keys {
+		read.Keys = append(read.Keys, Key(key))
 	}
-	return loaded.Records[0].Session, nil
+	loaded, err := s.load(ctx, read)
+	for _, stored := range loaded.Records {
+		found = append(found, stored.Session)
+	}
+	return found, err
 }
 
 // Replace implements [records.Store].
-func (s *sessions) Replace(ctx context.Context, key records.Key, old, next []byte, ttl time.Duration) ([]byte, bool, error) {
+func (s *sessions) Replace(ctx context.Context, key records.Key, old, next []byte, ttl time.Duration, events []notify.Event) ([]byte, bool, error) {
 	ctx, cancel := s.bound(ctx)
 	defer cancel()
-	current, swapped, err := s.store.Swap(ctx, Update{Key: Key(key), Old: Records{Session: old}, New: Records{Session: next}, TTL: ttl})
+	current, swapped, err := s.store.Swap(ctx, Update{
+		Key: Key(key), Old: Records{Session: old}, New: Records{Session: next}, TTL: ttl, Event: notify.Encode(events),
+	})
 	return current.Session, swapped, err
 }
 
@@ -304,9 +310,21 @@ func (s *sessions) refund(ctx context.Context, spend Spend) {
 	}
 }
 
-// claim takes the session's one claim, and keeps it until it is released.
-func (s *sessions) claim(ctx context.Context, key Key) (context.Context, *claim.Held, error) {
-	owner := rand.Text()
+// IsClaimed reports whether anyone holds a key's claim. All who ask use one name, so none is taken for a holder.
+func (s *sessions) IsClaimed(ctx context.Context, key records.Key) (bool, error) {
+	const asker = "probe"
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
+	isFree, err := s.store.Claim(ctx, Key(key), asker, time.Second)
+	if isFree {
+		_ = s.store.Release(ctx, Key(key), asker) // it expires soon enough
+	}
+	return !isFree, err
+}
+
+// Claim takes a key's one claim, and keeps it until it is released.
+func (s *sessions) Claim(ctx context.Context, claimed records.Key) (context.Context, *claim.Held, error) {
+	key, owner := Key(claimed), rand.Text()
 	return claim.Lease{
 		Timeout: storeTimeout,
 		Take: func() (bool, error) {
@@ -321,7 +339,7 @@ func (s *sessions) claim(ctx context.Context, key Key) (context.Context, *claim.
 				s.log.Error("claim not released; it will expire", "error", err)
 			}
 		},
-		Lost: func() { s.log.Error("cancelling an exclusive call", "error", claim.ErrLost) },
+		Lost: func() { s.log.Error("cancelling an exclusive call or a task", "error", claim.ErrLost) },
 	}.Hold(ctx)
 }
 

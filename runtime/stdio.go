@@ -12,19 +12,25 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // ServeStdio is [Server.ServeStream] on the process's standard input and output.
 // Until it returns, whatever else is written to standard output goes to standard
-// error, so that a stray print cannot corrupt the protocol.
+// error, so that a stray print cannot corrupt the protocol. At the end it gives
+// the client's tasks 30 seconds, and records those that are left as failed.
 func (s *Server) ServeStdio(ctx context.Context) error {
 	stdout, restore, err := transport.TakeStdout()
 	if err != nil {
 		return fmt.Errorf("nitrogen: taking standard output: %w", err)
 	}
 	err = s.ServeStream(ctx, os.Stdin, stdout)
+	// The process is about to end, and would take the client's tasks with it.
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), transport.DrainTimeout)
+	defer cancel()
+	s.tasks.CutOff(draining, func(job *tasks.Job) bool { return job.Local })
 	return errors.Join(err, restore())
 }
 

@@ -42,6 +42,16 @@ type Store interface {
 	Ping(ctx context.Context) error
 }
 
+// OperableStore is a [Store] on which operators can list sessions and clear rates. The
+// stores of this module are. Nothing else needs it.
+type OperableStore interface {
+	Store
+	// Sessions returns each key with the given Caller that has a session record. It may be slow.
+	Sessions(ctx context.Context, caller string) ([]Key, error)
+	// ClearRate forgets every [Spend] with the key and the name.
+	ClearRate(ctx context.Context, key Key, name string) error
+}
+
 // Key addresses a session's record and its caller's. Each part is spelt in
 // URL-safe base64, or is empty when there is no such session or caller.
 type Key struct {

@@ -25,6 +25,11 @@ func (e *ExecutionContext) Taint(labels ...string) error {
 	case err == nil:
 		err = l.taint(e.ctx, labels)
 	}
+	// A task outlives its session, and labels whichever reads its result.
+	if l.job != nil && (err == nil || errors.Is(err, ErrNoSuchSession)) {
+		l.job.Label(labels)
+		return nil
+	}
 	if err == nil {
 		return nil
 	}
@@ -43,6 +48,9 @@ func (l *ledger) taint(ctx context.Context, labels []string) error {
 	}
 	w := l.newWrite([]policy.Change{{Kind: policy.Taint, Names: slices.Clone(labels)}}, news{}, false)
 	if err := w.run(ctx); err != nil {
+		if !certainlyUnwritten(err) {
+			l.view.publish(ctx, l.view.catalog.Varying(), "") // the label may have been stored
+		}
 		return err
 	}
 	if !w.applied.Next.Exists() {
@@ -60,8 +68,9 @@ func (l *ledger) wroteLabels(labels []string) bool {
 	return l.latest != nil && l.view.facts.At(l.latest).Carries(labels)
 }
 
-// taint stores the labels of taints=.
+// taint opens the ledger, and stores the labels of taints= through it.
 func (c *call) taint(ctx context.Context) *outcome {
+	c.openLedger()
 	err := c.ledger.taint(ctx, c.tool.Taints)
 	switch {
 	case errors.Is(err, ErrNoSuchSession):

@@ -165,3 +165,14 @@ func TestGuardThatCouldNotWorkStopsTheServer(t *testing.T) {
 	mt.Contains(t, start(wiring.Tool{Taints: []string{"a b"}}), "illegal label")
 	mt.Contains(t, start(wiring.Tool{Budgets: hundred}), "no such argument")
 }
+
+func TestStreamsAreToldOfALabelWhoseWriteLostItsAnswer(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		d := openDesk(r)
+		c := d.connect()
+		d.store.loseAnswer.Store(true)
+		mt.Contains(t, c.Try("read", nil).Text, "store is unavailable")
+		d.wantChanges(c, 1)
+		c.WantRefused("export")
+	})
+}

@@ -83,7 +83,7 @@ func (w *write) update(ctx context.Context, offered terms.Terms) error {
 func (w *write) edit(current *policy.State) (*policy.State, []notify.Event, error) {
 	l := w.ledger
 	w.commit.RevokedItself = l.otherWriteRevokesTool(w.revokesItself)
-	w.commit.ClaimLost = l.claim.Lost()
+	w.commit.ClaimLost = l.claim.Lost() || l.job.Lost()
 	w.take(current, w.commit.Apply(current))
 
 	next := w.applied.Next

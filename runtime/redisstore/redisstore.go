@@ -26,7 +26,7 @@ type Store struct {
 	oneSlot atomic.Bool
 }
 
-var _ runtime.Store = (*Store)(nil)
+var _ runtime.OperableStore = (*Store)(nil)
 
 // Option configures a [Store].
 type Option func(*Store)

@@ -75,6 +75,8 @@ func (t *Telemetry) Measure(ctx context.Context, e runtime.AuditEvent) {
 	case runtime.AuditCall:
 	case runtime.AuditRefusal:
 		t.refusals.Add(ctx, 1, labels)
+	case runtime.AuditTask, runtime.AuditApproval:
+		return
 	default:
 		t.changes.Add(ctx, 1, labels)
 		return

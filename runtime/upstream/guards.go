@@ -28,6 +28,9 @@ func (p Policy) checkGuards() error {
 			return fmt.Errorf("the budget of %q needs an Argument, a Limit of 1 or more, and a Per of a millisecond or more", b.Argument)
 		}
 	}
+	if p.Within != 0 && (p.Approval == "" || p.Within < time.Millisecond) {
+		return errors.New("the policy's Within needs an Approval, and a millisecond or more")
+	}
 	if p.For != 0 && p.For < time.Millisecond {
 		return errors.New("the policy's For is less than a millisecond")
 	}
@@ -36,9 +39,9 @@ func (p Policy) checkGuards() error {
 
 // checkWaiver reports a Waive with nothing to waive, in its own policy or in those that hold with it.
 func (p Policy) checkWaiver(others ...Policy) error {
-	asks := func(p Policy) bool { return p.AlwaysConfirm || len(p.Confirm) > 0 }
+	asks := func(p Policy) bool { return p.AlwaysConfirm || len(p.Confirm) > 0 || p.Approval != "" }
 	if p.Waive != nil && !asks(p) && !slices.ContainsFunc(others, asks) {
-		return errors.New("a policy has Waive, but nothing asks; add Confirm or AlwaysConfirm")
+		return errors.New("a policy has Waive, but nothing asks; add Confirm, AlwaysConfirm or Approval")
 	}
 	return nil
 }
@@ -61,13 +64,13 @@ func (p Policy) applyGuards(t *wiring.Tool, pool string) {
 	t.Confirm.While = slices.Concat(t.Confirm.While, labels(p.Confirm))
 	t.Confirm.Always = t.Confirm.Always || p.AlwaysConfirm
 	t.For = p.For
+	if p.Approval != "" {
+		t.Approval = wiring.Approval{Role: p.Approval, Within: p.Within}
+	}
 	if p.Waive != nil {
 		t.Waive = wiring.Waive(p.Waive)
 	}
 	for _, b := range p.Budgets {
-		// The server leaves out, with an error, a tool whose own budget names an argument that it lacks.
-		if pool == "" || declares(t.Input, b.Argument) {
-			t.Budgets = append(t.Budgets, wiring.Budget{Argument: b.Argument, Limit: b.Limit, Per: b.Per, Pool: pool})
-		}
+		t.Budgets = append(t.Budgets, wiring.Budget{Argument: b.Argument, Limit: b.Limit, Per: b.Per, Pool: pool})
 	}
 }

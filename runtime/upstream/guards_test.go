@@ -21,6 +21,8 @@ func payments() (*remote, *atomic.Int64) {
 	r, paid := newRemote(), new(atomic.Int64)
 	for name, schema := range map[string]string{
 		"pay":    `{"type":"object","properties":{"cents":{"type":"number"},"to":{"type":"string"}}}`,
+		"nested": `{"type":"object","allOf":[{"properties":{"cents":{"type":"number"}}}]}`,
+		"vague":  `{"type":"object"}`,
 		"broken": `{"type":"object","properties":{"cents":{"type":"number"},"to":{"pattern":"(?=a)"}}}`,
 	} {
 		r.AddTool(mcp.NewToolWithRawSchema(name, "", json.RawMessage(schema)), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -33,22 +35,25 @@ func payments() (*remote, *atomic.Int64) {
 
 var cents = []upstream.Budget{{Argument: "cents", Limit: 100, Per: time.Hour}}
 
+func toAnn(_ *runtime.ExecutionContext, arguments json.RawMessage) (bool, error) {
+	var in struct{ To string }
+	err := json.Unmarshal(arguments, &in)
+	return in.To == "ann", err
+}
+
 func TestGatewayGuardsAServerThatHasNone(t *testing.T) {
 	r, paid := payments()
 	srv := mt.NewServer(t, runtime.WithControllers(connect(t, upstream.Config{
 		URL: web(t, r, new(atomic.Bool)), Policy: upstream.Policy{Budgets: cents},
 		Tools: map[string]upstream.Policy{
-			"echo": {Taints: []string{"untrusted"}},
-			"grow": {Unless: []string{"untrusted"}},
-			"pay": {Confirm: []string{"untrusted"}, Waive: func(_ *runtime.ExecutionContext, arguments json.RawMessage) (bool, error) {
-				var in struct{ To string }
-				err := json.Unmarshal(arguments, &in)
-				return in.To == "ann", err
-			}},
+			"echo":  {Taints: []string{"untrusted"}},
+			"grow":  {Unless: []string{"untrusted"}},
+			"pay":   {Confirm: []string{"untrusted"}, Waive: toAnn},
+			"vague": {AlwaysConfirm: true, Waive: toAnn},
 		},
 	})))
 	var asked atomic.Int64
-	c := mt.Pipe(t, srv.ServeStream, mt.Legacy, mt.Answering(func(string) any { return mt.Args{"confirm": asked.Add(1) > 1} }))
+	c := mt.Pipe(t, srv.ServeStream, mt.Legacy, mt.Answering(func(string) any { return mt.Args{"confirm": asked.Add(1) == 2} }))
 	c.Call("up_pay", mt.Args{"cents": 10, "to": "eve"})
 	c.Call("up_echo", nil)
 	c.WantRefused("up_grow")
@@ -63,6 +68,9 @@ func TestGatewayGuardsAServerThatHasNone(t *testing.T) {
 	c.WantError("up_broken", `{"cents":1,"cents":900}`, "more than once")
 	c.WantError("up_broken", `{"cents":1e30}`, "exceed its budget")
 	c.WantError("up_broken", `{"cents":71}`, "only 70 of that is left")
+	c.WantError("up_nested", nil, "cents has a budget")
+	c.WantError("up_vague", `{"cents":71,"to":"ann"}`, "only 70 of that is left")
+	c.WantError("up_vague", `{"to":"eve","To":"ann"}`, "declined")
 	mt.Equal(t, "paid", paid.Load(), 3)
 }
 

@@ -38,6 +38,9 @@ type Policy struct {
 	Taints, Unless, Confirm []string
 	// AlwaysConfirm is confirm with no labels.
 	AlwaysConfirm bool
+	// Approval is the role of a second person who must agree, and Within how long a request lasts.
+	Approval string
+	Within   time.Duration
 	// Waive is given the call's validated arguments. A tool's own replaces that of [Config.Policy].
 	Waive func(ctx *runtime.ExecutionContext, arguments json.RawMessage) (bool, error)
 	// Budgets of a policy for several tools are shared by those of them that have the argument.

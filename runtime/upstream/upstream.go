@@ -65,6 +65,9 @@ func (c *Config) check() error {
 	errs := []error{c.Policy.check()}
 	for _, policy := range c.Tools {
 		errs = append(errs, policy.check(), policy.checkWaiver(c.Policy))
+		if policy.Approval != "" && c.Policy.Approval != "" && policy.Approval != c.Policy.Approval {
+			errs = append(errs, errors.New("a tool's Approval names another role than that of all the tools; a call can need only one"))
+		}
 	}
 	errs = append(errs, c.Policy.checkWaiver(slices.Collect(maps.Values(c.Tools))...))
 	if slices.ContainsFunc(c.policies(), func(p Policy) bool { return p.For != 0 }) {

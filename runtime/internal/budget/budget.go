@@ -29,8 +29,8 @@ type Charge struct {
 	wiring.Budget
 	Amount int64
 	sum    string
-	// ends is set by [Account.Spend].
-	ends policy.Instant
+	// Ends is set by [Account.Spend].
+	Ends policy.Instant
 }
 
 // Charges returns what a call with the given arguments costs. The error is for the model.
@@ -65,7 +65,7 @@ func Charges(t *policy.Tool, sent json.RawMessage) ([]Charge, error) {
 
 func amountOf(t *policy.Tool, b wiring.Budget, value any) (int64, error) {
 	// Another server's tool may take a missing amount to mean all there is.
-	if value == nil && t.Handler.Raw == nil {
+	if value == nil && (t.Handler.Raw == nil || !t.InputSchema.Mentions(b.Argument)) {
 		return 0, nil
 	}
 	number, _ := value.(json.Number)
@@ -95,14 +95,12 @@ func (e *Exceeded) Error() string {
 	return fmt.Sprintf("%s, and only %d of that is left; this call would fit in %s", text, e.Left, span.Text(span.RoundUp(e.Wait)))
 }
 
-// CallerKey addresses the account of a caller, given the Caller of its key.
-func CallerKey(caller string) records.Key {
-	return records.Key{Caller: seal.Digest("budget", caller), Session: "budget"}
-}
-
-// SessionKey addresses the account of a guest's session.
-func SessionKey(session string) records.Key {
-	return records.Key{Session: seal.Digest("budget", session)}
+// Key addresses the account of a payer: a caller, a guest's session or, for the zero key, the guests who share one.
+func Key(payer records.Key) records.Key {
+	if payer.Session != "" {
+		return records.Key{Session: seal.Digest("budget", payer.Session)}
+	}
+	return records.Key{Caller: seal.Digest("budget", payer.Caller), Session: "budget"}
 }
 
 // Account is the stored record of a payer.
@@ -130,12 +128,12 @@ func (a *Account) Spend(charges []Charge, now policy.Instant) error {
 	for i := range charges {
 		c := &charges[i]
 		entries := a.Sums[c.sum]
-		c.ends = now + policy.Instant(c.Per.Milliseconds())
+		c.Ends = now + policy.Instant(c.Per.Milliseconds())
 		if len(entries) > 0 {
 			// The order holds even if another replica's clock is ahead.
-			c.ends = max(c.ends, entries[len(entries)-1].Ends)
+			c.Ends = max(c.Ends, entries[len(entries)-1].Ends)
 		}
-		a.Sums[c.sum] = compact(append(entries, entry{c.ends, c.Amount}))
+		a.Sums[c.sum] = compact(append(entries, entry{c.Ends, c.Amount}))
 	}
 	return nil
 }
@@ -184,8 +182,8 @@ func (a *Account) Refund(charges []Charge, now policy.Instant) {
 	for _, c := range charges {
 		entries := a.Sums[c.sum]
 		// An entry that was joined to another is in the next that is left.
-		i := slices.IndexFunc(entries, func(e entry) bool { return e.Ends >= c.ends })
-		if i >= 0 && c.ends > now {
+		i := slices.IndexFunc(entries, func(e entry) bool { return e.Ends >= c.Ends })
+		if i >= 0 && c.Ends > now {
 			entries[i].Amount = max(entries[i].Amount-c.Amount, 0)
 		}
 	}

@@ -38,9 +38,21 @@ func Describe(t *policy.Tool, arguments map[string]any, labels []string) string 
 		lines[0] += " This conversation may hold " + strings.Join(labels, " and ") + " content."
 	}
 	if len(arguments) > 0 {
-		lines = append(lines, inert.Arguments(arguments, t.InputSchema.Properties()))
+		lines = append(lines, strings.Join(inert.Arguments(arguments, t.InputSchema.Properties()), "\n"))
 	}
 	return strings.Join(lines, "\n\n")
+}
+
+// Summarise returns one line about a call, for its approver. It leaves room for the words of a confirmation around it.
+func Summarise(subject string, t *policy.Tool, arguments map[string]any) (string, error) {
+	summary := inert.Quote(subject) + " asks to run " + inert.Text(string(t.Name))
+	if len(arguments) > 0 {
+		summary += " with " + strings.Join(inert.Arguments(arguments, t.InputSchema.Properties()), ", ")
+	}
+	if len(summary) > MaxConfirmation-256 {
+		return "", ErrTooLong
+	}
+	return summary, nil
 }
 
 // IsYes reports whether an answer from [Round.Input] is an explicit yes.

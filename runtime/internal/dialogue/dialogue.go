@@ -95,6 +95,13 @@ func (r *Round) Open() mcp.InputRequests {
 	return r.open
 }
 
+// Restart lets a handler ask what its before= method has asked, and get the same answers.
+func (r *Round) Restart() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.times = nil
+}
+
 // Drop forgets the open questions, so that a failure ends the call although the handler had asked.
 func (r *Round) Drop() {
 	r.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 )
 
@@ -37,9 +38,15 @@ type State struct {
 	Notes disclosure.Notes `json:",omitzero"`
 	// Unpaid says that no round has run the handler, so the call is yet to be counted against its limits.
 	Unpaid bool `json:",omitempty"`
+	// Charged is when each of the call's amounts stops counting against its budget.
+	Charged []policy.Instant `json:",omitempty"`
 	// Confirming says that the last round asked the person about the call, and ran no handler.
 	// Confirmed says that they have said yes.
 	Confirming, Confirmed bool `json:",omitempty"`
+	// Approval is the id of the approval that the call has used.
+	Approval string `json:",omitempty"`
+	// Task, if set, is the id of the task whose questions the call is passing on.
+	Task string `json:",omitempty"`
 }
 
 // Sealer seals and opens the state of one call.
@@ -55,7 +62,7 @@ func (s Sealer) Seal(earlier State, asked mcp.MultiRoundTripResult, notes disclo
 	next := State{
 		Nonce: rand.Text(), Expires: time.Now().Add(Timeout), Round: earlier.Round + 1,
 		Asked: map[string]string{}, Answers: earlier.Answers, Own: asked.RequestState, Notes: notes,
-		Unpaid: earlier.Unpaid, Confirmed: earlier.Confirmed, Confirming: earlier.Confirming,
+		Unpaid: earlier.Unpaid, Charged: earlier.Charged, Confirmed: earlier.Confirmed, Confirming: earlier.Confirming, Approval: earlier.Approval, Task: earlier.Task,
 	}
 	for key, request := range asked.InputRequests {
 		id, err := questionID(key, request)

@@ -66,14 +66,15 @@ func escape(r rune) string {
 	return fmt.Sprintf(`\u%04x`, r)
 }
 
-var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+// quoting matches a backslash, a quotation mark, and what could pass for one.
+var quoting = regexp.MustCompile(`[\\"“”„‟″‶〃〝〞〟＂ʺ˝ˮ❝❞]`)
 
 // Quote is [Text] between quotation marks that the text cannot close.
-func Quote(text string) string { return `"` + Text(quoting.Replace(text)) + `"` }
+func Quote(text string) string { return `"` + Text(quoting.ReplaceAllString(text, `\$0`)) + `"` }
 
 // Arguments returns a line for each member of a call's arguments, first those in order.
 // The long ones come last, so that they cannot push the others out of sight.
-func Arguments(members map[string]any, order []string) string {
+func Arguments(members map[string]any, order []string) []string {
 	const short = 80
 	var lines []string
 	left := maps.Clone(members)
@@ -84,7 +85,7 @@ func Arguments(members map[string]any, order []string) string {
 		}
 	}
 	slices.SortStableFunc(lines, func(a, b string) int { return cmp.Compare(max(len(a), short), max(len(b), short)) })
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]*$`)

@@ -63,3 +63,6 @@ func (r *Rates[Key]) Refund(key Key, id string) {
 	}
 	r.logs[key] = log
 }
+
+// Clear forgets all the calls under a key.
+func (r *Rates[Key]) Clear(key Key) { delete(r.logs, key) }

@@ -77,6 +77,16 @@ func (t *Sessions[Key]) Get(key Key, ttl time.Duration, now time.Time) []byte {
 	return s.record
 }
 
+// Keys returns the keys of the records that have not expired, and that wanted selects.
+func (t *Sessions[Key]) Keys(wanted func(Key) bool, now time.Time) (keys []Key) {
+	for key, s := range t.byKey {
+		if wanted(key) && now.Before(s.expires) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // Put stores an entry. It reports false, and leaves the session as it was, if there is no room.
 func (t *Sessions[Key]) Put(key Key, e Entry, now time.Time) bool {
 	old := t.byKey[key]

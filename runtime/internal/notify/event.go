@@ -22,6 +22,8 @@ type Event struct {
 	Key Key `json:"key"`
 	// Changed are those of their lists that have changed.
 	Changed policy.Lists `json:"changed,omitempty"`
+	// Role, if set, leaves out the streams whose callers and sessions lack it.
+	Role string `json:"role,omitempty"`
 	// Told is the client that got the notification with its reply.
 	Told string `json:"told,omitempty"`
 	// SessionID is the ID of the session's record.

@@ -29,6 +29,7 @@ type Hub struct {
 	mu        sync.RWMutex
 	byKey     map[Key]map[*Stream]struct{}
 	mailboxes map[string]chan string
+	bells     map[Key]map[chan struct{}]struct{}
 }
 
 // NewHub returns a hub that subscribes when it is first needed. observe may be nil,
@@ -37,6 +38,7 @@ func NewHub(source Source, observe func(*Event)) *Hub {
 	return &Hub{
 		source: source, observe: observe,
 		turn: make(chan struct{}, 1), closed: make(chan struct{}), mailboxes: map[string]chan string{},
+		bells: map[Key]map[chan struct{}]struct{}{},
 	}
 }
 
@@ -117,7 +119,7 @@ func (h *Hub) remove(s *Stream) {
 func (h *Hub) deliver(data []byte) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	if len(h.byKey)+len(h.mailboxes) == 0 && h.observe == nil {
+	if len(h.byKey)+len(h.mailboxes)+len(h.bells) == 0 && h.observe == nil {
 		return
 	}
 	var events []*Event
@@ -138,6 +140,9 @@ func (h *Hub) lose() {
 	for s := range h.byKey[Everyone] {
 		s.inbox.put(nil)
 	}
+	for key := range h.bells {
+		h.ring(key)
+	}
 }
 
 func (h *Hub) offer(e *Event) {
@@ -150,6 +155,9 @@ func (h *Hub) offer(e *Event) {
 	}
 	for s := range h.byKey[e.Key] {
 		s.inbox.put(e)
+	}
+	if e.Role == "" {
+		h.ring(e.Key)
 	}
 }
 

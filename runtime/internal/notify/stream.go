@@ -161,6 +161,7 @@ func (s *Stream) handle(ctx context.Context, e *Event, to wire.Peer) error {
 		s.reschedule(ctx, e.NextLapse)
 	case e.Reread:
 		return s.checkExpiry(ctx, to)
+	case e.Role != "" && !s.hasRole(ctx, e.Role):
 	case e.was != nil:
 		changed = s.redefined(ctx, e)
 	case len(e.Flipped) > 0 && (e.Except == Key{} || e.Except != own):
@@ -193,6 +194,15 @@ func (s *Stream) reread(ctx context.Context) error {
 		s.view = view
 	}
 	return err
+}
+
+// hasRole reports whether the client's credentials or its session hold a role. When in doubt, they do.
+func (s *Stream) hasRole(ctx context.Context, role string) bool {
+	if slices.Contains(s.view.Facts.Roles, role) {
+		return true
+	}
+	// Only a session that holds something can have been granted it.
+	return s.sessionID != "" && (s.reread(ctx) != nil || s.view.Facts.State.Session.Roles.Has(role))
 }
 
 // couldSee returns the lists in which the client would see one of the event's

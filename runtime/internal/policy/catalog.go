@@ -133,7 +133,7 @@ func (c *Catalog) add(source Source) error {
 		}
 		t, err := c.prepare(spec)
 		if slices.ContainsFunc(c.options.Builtins, func(builtin wiring.Tool) bool { return builtin.Name == spec.Name }) {
-			err = errors.New("the name is reserved under Inline disclosure")
+			err = errors.New("the name is reserved, under Inline disclosure or beside a task")
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("tool %q of %s: %w", spec.Name, source.Owner, err))
@@ -225,6 +225,14 @@ func (c *Catalog) Disclosure() Disclosure { return c.options.Disclosure }
 
 // Named returns the tool with a name, or nil.
 func (c *Catalog) Named(name Name) *Tool { return c.byName[name] }
+
+// Builtin returns the built-in tool with a name, or nil.
+func (c *Catalog) Builtin(name string) *Tool {
+	if i := slices.IndexFunc(c.builtins, func(t *Tool) bool { return string(t.Name) == name }); i >= 0 {
+		return c.builtins[i]
+	}
+	return nil
+}
 
 // Find returns the tool or the prompt that clients know by a name, or nil.
 func (c *Catalog) Find(kind Kind, listedName string) *Tool {

@@ -62,6 +62,12 @@ func Decode(stored Encoded) (*State, error) {
 	return s, nil
 }
 
+// IsSession tells a session's record from what else is stored in such a place, such as a handshake.
+func IsSession(stored []byte) bool {
+	var h header
+	return json.Unmarshal(stored, &h) == nil && h.Format > 0
+}
+
 func decodeRecord[R SessionRecord | CallerRecord](data []byte, record *R, h *header) error {
 	if data == nil {
 		return nil

@@ -49,11 +49,17 @@ func (t *Tool) checkGuards() error {
 	if slices.ContainsFunc(slices.Concat(t.Unless, t.Confirm.While), func(all []string) bool { return len(all) == 0 }) {
 		errs = append(errs, errors.New("a guard has an empty list of labels"))
 	}
+	if (t.Task || t.Approval.Role != "") && t.Kind != KindTool {
+		errs = append(errs, errors.New("only a tool can be a task or need approval"))
+	}
+	if t.Intercept != nil && (t.MayAsk() || len(t.Taints) > 0) {
+		errs = append(errs, errors.New("a gate that other calls open cannot ask or taint"))
+	}
 	for _, b := range t.Budgets {
 		if b.Limit < 1 || b.Per.Milliseconds() < 1 {
 			errs = append(errs, fmt.Errorf("the budget of %q is out of range", b.Argument))
 		}
-		if !t.InputSchema.Mentions(b.Argument) {
+		if b.Pool == "" && !t.InputSchema.Mentions(b.Argument) {
 			errs = append(errs, fmt.Errorf("it has a budget of %q, but no such argument", b.Argument))
 		}
 	}

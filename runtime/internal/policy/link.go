@@ -19,6 +19,10 @@ func (c *Catalog) linkSwitches(t *Tool) error {
 	disables = slices.DeleteFunc(disables, func(name Name) bool {
 		return slices.Contains(t.Enables, name) && !slices.Contains(t.Disables, name)
 	})
+	if t.For > 0 {
+		// To switch a tool on first would turn one that is off for good into one that comes back.
+		enables = slices.DeleteFunc(enables, func(name Name) bool { return slices.Contains(disables, name) && !isGroup(name) })
+	}
 	if len(enables) > 0 {
 		t.OnSuccess = append(t.OnSuccess, c.switching(Enable, enables))
 	}

@@ -136,11 +136,19 @@ func (s *State) SwitchedOn(t *Tool) bool {
 // switchOf returns the name under which a tool's switch was last moved. A
 // transient tool may have been away when its group's was.
 func (s *State) switchOf(t *Tool) Name {
-	if t.transient {
-		for _, name := range slices.Backward(s.Session.Moved) {
-			if name == t.Name || slices.Contains(t.Groups, name) {
-				return name
-			}
+	if !t.transient {
+		return t.Name
+	}
+	lapsed := false
+	for _, name := range slices.Backward(s.Session.Moved) {
+		switch {
+		case name != t.Name && !slices.Contains(t.Groups, name):
+		case s.Session.Off.Has(name), s.Session.On.Has(name) && !lapsed:
+			return name
+		case s.Session.On.Has(name):
+			return "" // a later move has lapsed, which leaves the switch as it starts
+		default:
+			lapsed = true // so only an earlier move to off still counts
 		}
 	}
 	return t.Name

@@ -89,6 +89,8 @@ type Traits struct {
 	SamplingTools, SamplingContext bool
 	// Early says that its protocol version is before 2025-11-25.
 	Early bool
+	// Tasks says that it has the tasks extension.
+	Tasks bool
 }
 
 // Exists reports whether there is a session.

@@ -132,8 +132,10 @@ func (t *Tool) String() string { return t.Kind.String() + " '" + t.ListedName() 
 // OnlyReads reports whether a call is declared to leave the application's data alone.
 func (t *Tool) OnlyReads() bool { return t.ReadOnly == wiring.Yes || t.Kind != KindTool }
 
-// MayAsk reports whether someone may have to agree to a call before its handler runs.
-func (t *Tool) MayAsk() bool { return t.Confirm.Always || len(t.Confirm.While) > 0 }
+// MayAsk reports whether a person or a before= method may have to agree to a call before its handler runs.
+func (t *Tool) MayAsk() bool {
+	return t.Confirm.Always || len(t.Confirm.While) > 0 || t.Approval.Role != "" || t.Before != nil
+}
 
 // IsStep reports whether a call that succeeds moves a workflow on, or switches the tool itself off.
 func (t *Tool) IsStep() bool {

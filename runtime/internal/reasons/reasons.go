@@ -54,8 +54,15 @@ const (
 	RateLimit        Reason = "rate limit"
 	OverBudget       Reason = "over budget"
 	// AskedToConfirm ends the round that asks. Declined and CannotAsk are refusals too, when they are about confirm.
-	AskedToConfirm Reason = "asked to confirm"
-	TooLongToShow  Reason = "too long to show"
+	AskedToConfirm   Reason = "asked to confirm"
+	Precheck         Reason = "before= method"
+	AwaitingApproval Reason = "awaiting approval"
+	Denied           Reason = "denied"
+	CannotApprove    Reason = "cannot be approved"
+	TooManyTasks     Reason = "too many tasks"
+	UnknownTask      Reason = "unknown task"
+	ShuttingDown     Reason = "shutting down"
+	TooLongToShow    Reason = "too long to show"
 )
 
 // Listener lets nitrotest learn what no reply gives away.

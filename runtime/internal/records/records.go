@@ -26,25 +26,38 @@ type Key = notify.Key
 
 // Store is the part of runtime.Store that records need. Both methods bound their own time.
 type Store interface {
-	// Get returns nil if there is no such record.
-	Get(ctx context.Context, key Key) ([]byte, error)
-	// Replace stores next, or deletes the record for nil, if it is still old. Otherwise it returns what is stored.
-	Replace(ctx context.Context, key Key, old, next []byte, ttl time.Duration) (current []byte, replaced bool, err error)
+	// Get returns a record for each key, or nil if there is none.
+	Get(ctx context.Context, keys ...Key) ([][]byte, error)
+	// Replace stores next, or deletes the record for nil, if it is still old. Otherwise it returns
+	// what is stored. The events are published with the write.
+	Replace(ctx context.Context, key Key, old, next []byte, ttl time.Duration, events []notify.Event) (current []byte, replaced bool, err error)
 }
 
 // Table holds records of one type. An absent record reads as the zero T.
 type Table[T any] struct {
 	Store Store
-	turns claim.Turns[Key]
+	// Announce publishes an event with the key of each record that changes.
+	Announce bool
+	turns    claim.Turns[Key]
 }
 
 // Get returns a record.
 func (t *Table[T]) Get(ctx context.Context, key Key) (value T, _ error) {
-	stored, err := t.Store.Get(ctx, key)
+	values, err := t.GetAll(ctx, key)
 	if err != nil {
 		return value, err
 	}
-	return decode[T](stored)
+	return values[0], nil
+}
+
+// GetAll returns several records in one round trip.
+func (t *Table[T]) GetAll(ctx context.Context, keys ...Key) ([]T, error) {
+	stored, err := t.Store.Get(ctx, keys...)
+	values := make([]T, len(stored))
+	for i := 0; err == nil && i < len(stored); i++ {
+		values[i], err = decode[T](stored[i])
+	}
+	return values, err
 }
 
 // Edit changes a value, and returns how long the record is to last from now. Zero deletes it.
@@ -60,7 +73,11 @@ func (t *Table[T]) Update(ctx context.Context, key Key, edit Edit[T]) (value T, 
 		return value, err
 	}
 	defer endTurn()
-	stored, err := t.Store.Get(ctx, key)
+	found, err := t.Store.Get(ctx, key)
+	if err != nil {
+		return value, err
+	}
+	stored := found[0]
 	for done := false; err == nil && !done; {
 		if ctx.Err() != nil {
 			return value, ErrContended
@@ -83,7 +100,11 @@ func (t *Table[T]) attempt(ctx context.Context, key Key, stored []byte, edit Edi
 	if err != nil {
 		return value, nil, false, err
 	}
-	current, done, err = t.Store.Replace(ctx, key, stored, next, ttl)
+	var events []notify.Event
+	if t.Announce {
+		events = []notify.Event{{Key: key}}
+	}
+	current, done, err = t.Store.Replace(ctx, key, stored, next, ttl, events)
 	return value, current, done, err
 }
 

@@ -73,18 +73,6 @@ func (s *Schema) Declares(name string) bool {
 	return s.compile() == nil && resolve(s.compiled).Properties[name] != nil
 }
 
-// Mentions is Declares for a schema that need not compile.
-func (s *Schema) Mentions(name string) bool {
-	return slices.Contains(s.Properties(), name) || s.Declares(name)
-}
-
-// Properties returns the names of the schema's own properties, in the order written.
-func (s *Schema) Properties() (names []string) {
-	properties, _ := Cut([]byte(s.source), "properties")
-	eachMember(properties, func(name string, _ []byte) { names = append(names, name) })
-	return names
-}
-
 // Bind checks a call's arguments and decodes them into a value from newInput,
 // whose type must always be the same.
 // The error lists each problem by path, for a model to read.
@@ -135,21 +123,6 @@ func (s *Schema) bindTree(arguments []byte, newInput func() any) (any, error) {
 		return nil, b.problems
 	}
 	return input, nil
-}
-
-// Effective returns the members of arguments that Bind has accepted, as the handler
-// gets them: with defaults, and with what a host has quoted respelt.
-func (s *Schema) Effective(arguments []byte) (map[string]any, error) {
-	b := binder{foreign: s.foreign}
-	tree, ok := b.parse(orEmpty(arguments), nil)
-	if ok && s.compile() == nil {
-		tree = b.adjust(tree, s.compiled, nil)
-	}
-	members, isObject := tree.(map[string]any)
-	if !isObject {
-		return nil, errors.New("the arguments are not an object")
-	}
-	return members, nil
 }
 
 // orEmpty returns an empty object for the ways in which hosts send no arguments.

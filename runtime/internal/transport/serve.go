@@ -29,7 +29,7 @@ func (h *HTTP) Serve(ctx context.Context, listener net.Listener, routes http.Han
 	case <-ctx.Done():
 	case <-h.Tracker.Stopped().Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DrainTimeout)
 	defer cancel()
 	err = errors.Join(err, shutdown(ctx))
 

@@ -52,7 +52,7 @@ func (c *Connection) Serve(ctx context.Context, in io.Reader, client Client) err
 	errReceive := c.receive(ctx, in, client)
 	close(c.closed)
 
-	draining, cancel := context.WithTimeout(callCtx, drainTimeout)
+	draining, cancel := context.WithTimeout(callCtx, DrainTimeout)
 	defer cancel()
 	errDrain := wait(draining, &c.calls)
 	stopStreams()

@@ -12,8 +12,8 @@ import (
 const (
 	// transferTimeout bounds the reading of a body and each write of a message.
 	transferTimeout = 30 * time.Second
-	// drainTimeout is how long a transport that is stopping waits for running calls.
-	drainTimeout = 30 * time.Second
+	// DrainTimeout is how long a transport that is stopping waits for running calls.
+	DrainTimeout = 30 * time.Second
 )
 
 // Client is the server's side of one client.

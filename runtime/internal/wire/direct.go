@@ -89,6 +89,9 @@ func (p *Protocol) answerDirectly(ctx context.Context, r *Request, in Invocation
 	if outcome.Failure != nil {
 		return outcome.Failure.Reply(r.ID)
 	}
+	if outcome.Task != nil {
+		return p.encoder.result(r, outcome.Task)
+	}
 	return p.encoder.call(r, outcome.Result)
 }
 

@@ -34,6 +34,8 @@ type exchange struct {
 	target string
 	// asked holds the questions of a resource, which its handler's type cannot return.
 	asked *mcp.CallToolResult
+	// task is set if the call has become one.
+	task *Task
 	// listed is what the service lists.
 	listed []*policy.Tool
 	// uris are the resources that a subscriptions/listen watches.
@@ -79,6 +81,8 @@ func (x *exchange) answer(ctx context.Context) Reply {
 	switch {
 	case x.failure != nil:
 		return x.failure.Reply(id)
+	case x.task != nil:
+		return x.protocol.encoder.result(x.request, x.task)
 	case x.result != nil && (unanswered || x.unspeakable):
 		// Over HTTP, mcp-go drops the reply to a request that was cancelled.
 		return x.protocol.encoder.result(x.request, x.result)

@@ -108,7 +108,7 @@ func (x *exchange) callTool(ctx context.Context, call mcp.CallToolRequest) (*mcp
 	if err != nil {
 		return nil, err
 	}
-	x.result = outcome.Result
+	x.result, x.task = outcome.Result, outcome.Task
 	return outcome.Result, nil
 }
 
@@ -223,6 +223,8 @@ func succeeded(ctx context.Context, _ any, method mcp.MCPMethod, request, result
 	switch request := request.(type) {
 	case *mcp.InitializeRequest:
 		x.failure = x.service.Initialize(ctx, newProfile(&request.Params.Capabilities, request.Params.ProtocolVersion), encodeHandshake(request.Params))
+	case *mcp.DiscoverRequest:
+		x.protocol.advertise(&result.(*mcp.DiscoverResult).Capabilities)
 	case *mcp.SetLevelRequest:
 		x.failure = x.service.SetLogLevel(ctx, string(request.Params.Level))
 	case *mcp.UnsubscribeRequest:

@@ -16,6 +16,8 @@ type Outcome struct {
 	Result   *mcp.CallToolResult
 	Prompt   *mcp.GetPromptResult
 	Contents []mcp.ResourceContents
+	// Task, if set, is sent in place of Result.
+	Task *Task
 }
 
 // ToolError returns the outcome that tells the model of an error.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -18,6 +19,8 @@ type Config struct {
 	Name, Version string
 	// Lists are those that the server has.
 	Lists policy.Lists
+	// Extensions are those that the server speaks itself.
+	Extensions []string
 	// Options are the user's, for mcp-go's server.
 	Options []server.ServerOption
 	Log     *slog.Logger
@@ -25,8 +28,9 @@ type Config struct {
 
 // Protocol answers the requests of one server.
 type Protocol struct {
-	log     *slog.Logger
-	encoder encoder
+	log        *slog.Logger
+	encoder    encoder
+	extensions []string
 	// observed says that the user has hooks, tracing or logging inside mcp-go.
 	// Every message must then go that way.
 	observed bool
@@ -45,7 +49,7 @@ func NewProtocol(config Config) (*Protocol, error) {
 		return nil, err
 	}
 	options := slices.Concat(config.Options, capabilities(config.Lists))
-	p := &Protocol{log: config.Log, observed: observed, core: server.NewMCPServer(config.Name, config.Version, options...)}
+	p := &Protocol{log: config.Log, observed: observed, extensions: config.Extensions, core: server.NewMCPServer(config.Name, config.Version, options...)}
 	p.userHooks = p.core.GetHooks()
 
 	probed := p.core
@@ -99,12 +103,28 @@ func (p *Protocol) Answer(ctx context.Context, r *Request, service Service) Repl
 	if r.Modern && r.badLogLevel && r.ID != "" {
 		return InvalidParams("The log level in _meta is not one of the protocol's.").Reply(r.ID)
 	}
+	if r.IsAboutTask() && slices.Contains(p.extensions, TasksExtension) && r.hasSoundEnvelope() {
+		return p.answerAboutTask(ctx, r, service)
+	}
 	if !p.observed {
 		if in, ok := r.wellFormed(); ok {
 			return p.answerDirectly(ctx, r, in, service)
 		}
 	}
 	return p.answerThroughMCPGo(ctx, r, service)
+}
+
+// advertise adds the server's extensions to any of the user's.
+func (p *Protocol) advertise(can *mcp.ServerCapabilities) {
+	if len(p.extensions) == 0 {
+		return
+	}
+	all := map[string]any{}
+	for _, name := range p.extensions {
+		all[name] = struct{}{}
+	}
+	maps.Copy(all, can.Extensions)
+	can.Extensions = all
 }
 
 // KeepsHandshakes reports whether code of the user's may ask mcp-go about a client

@@ -15,6 +15,8 @@ type Reporter struct {
 	Meta func() *mcp.Meta
 	// LogLevel is the least that the client wants to hear, if it has said.
 	LogLevel string
+	// Keep, if set, gets each progress report too.
+	Keep func(done, total float64, message string)
 
 	mu     sync.Mutex
 	closed bool
@@ -42,6 +44,9 @@ func (r *Reporter) Close() {
 // Progress reports to a client that asked for it. A report that is no further
 // than the last is dropped.
 func (r *Reporter) Progress(done, total float64, message string) error {
+	if r.Keep != nil && !r.isClosed() {
+		r.Keep(done, total, message)
+	}
 	meta := r.Meta()
 	if r.Request.Peer == nil || meta == nil || meta.ProgressToken == nil {
 		return nil

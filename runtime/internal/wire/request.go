@@ -266,6 +266,7 @@ func isLogLevel(level string) bool {
 
 func newProfile(can *mcp.ClientCapabilities, version string) policy.Profile {
 	p := policy.Profile{Sampling: can.Sampling != nil, Roots: can.Roots != nil, Traits: traitsOf(can, version)}
+	_, p.Tasks = can.Extensions[TasksExtension]
 	if modes := can.Elicitation; modes != nil {
 		p.Forms = modes.Form != nil || modes.URL == nil // a client that names no mode has forms
 		p.URLs = modes.URL != nil

@@ -30,6 +30,8 @@ type Service interface {
 	Unsubscribe(ctx context.Context, uri string) *Failure
 	// Complete suggests values. name is a prompt's, or a resource's URI or template.
 	Complete(ctx context.Context, kind policy.Kind, name string, asked wiring.Completion) ([]string, *Failure)
+	// ServeTask serves a method of the tasks extension. It returns a task only for tasks/get.
+	ServeTask(ctx context.Context, method mcp.MCPMethod, params TaskRequest) (*Task, *Failure)
 	// Listen opens the stream of a subscriptions/listen. It returns those of the
 	// URIs that the stream will tell of.
 	Listen(ctx context.Context, lists policy.Lists, uris []string) (Stream, []string, *Failure)

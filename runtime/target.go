@@ -2,10 +2,65 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// SessionRef names a session to an operator. It comes from an [AuditEvent],
+// [ExecutionContext.Session] or [Server.FindSession]. It is a hash, with which
+// no client can use the session, so it is safe to log.
+type SessionRef string
+
+// Target is whom an operator acts on: a [SessionRef], an [Identity] with all its
+// present and future sessions, or [Everyone]. [Server.Refresh] also takes a [Role].
+type Target interface {
+	target() (Key, error)
+}
+
+// Everyone is every session and caller, on every server that shares the store.
+const Everyone everyone = true
+
+type everyone bool
+
+// Role is every client whose credentials or session hold a role.
+type Role string
+
+func (Role) target() (Key, error) { return Key{}, errors.New("a Role can only be refreshed") }
+
+// AllTools stands for every tool, future ones too, in a revocation or its lifting.
+const AllTools ToolName = "*"
+
+// ErrNoSuchSession is the error for a session that has ended or never began.
+var ErrNoSuchSession = errors.New("there is no such session")
+
+func (everyone) target() (Key, error) { return everyoneKey, nil }
+
+func (id Identity) target() (Key, error) {
+	if id.Subject == "" {
+		return Key{}, errors.New("the identity has no subject")
+	}
+	return id.key(), nil
+}
+
+var refPattern = regexp.MustCompile(`^([\w-]{32})(?:\.([\w-]{32}))?$`)
+
+func (ref SessionRef) target() (Key, error) {
+	parts := refPattern.FindStringSubmatch(string(ref))
+	if parts == nil {
+		return Key{}, errors.New("that is not a SessionRef; FindSession gives the one for a session id")
+	}
+	return Key{Session: parts[1], Caller: parts[2]}, nil
+}
+
+func (k Key) ref() SessionRef {
+	if k.Session == "" || k.Caller == "" {
+		return SessionRef(k.Session)
+	}
+	return SessionRef(k.Session + "." + k.Caller)
+}
 
 // anyTenant, in what an authenticator's Issuers returns, is every tenant but "".
 const anyTenant = "*"
@@ -22,12 +77,12 @@ func (s *Server) keyOf(ctx context.Context, target Target) (Key, error) {
 	if !isIdentity {
 		return key, nil
 	}
-	return key, id.checkAmong(s.issuers(ctx))
+	return key, id.checkAmong(s.Issuers(ctx))
 }
 
-// issuers returns the pairs of issuer and tenant that the server's callers have,
-// or nil if they may have any.
-func (s *Server) issuers(ctx context.Context) []Identity {
+// Issuers returns the pairs of issuer and tenant that the server's callers have, as
+// [Authenticator] describes them, or nil if they may have any.
+func (s *Server) Issuers(ctx context.Context) []Identity {
 	if s.sawNoIssuer.Load() {
 		return nil
 	}

@@ -1,0 +1,227 @@
+package runtime
+
+// approval=: a call runs only when a second person has agreed to it.
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/transport"
+)
+
+// Approval is a call that waits for a second person.
+type Approval struct {
+	ID   string
+	Tool ToolName
+	// Caller and Client are who asked. Role is what the approver's credentials must hold.
+	Caller Identity
+	Client string
+	Role   string
+	// Arguments are as the handler will get them. They are the model's words: escape them before you show them.
+	Arguments json.RawMessage
+	// Summary names the caller, the tool and all of the arguments, as one line of inert text.
+	Summary string
+	Expires time.Time
+}
+
+// ErrNoSuchApproval is the error for a request that has lapsed, has been decided, or is not the approver's to decide.
+var ErrNoSuchApproval = approvals.ErrGone
+
+func approvalOf(o approvals.Open) Approval {
+	return Approval{
+		ID: o.ID, Tool: o.Tool, Caller: Identity(o.Asker), Client: o.Client, Role: o.Role,
+		Arguments: o.Arguments, Summary: o.Summary, Expires: o.Expires,
+	}
+}
+
+func (c *Caller) asApprover() approvals.Approver {
+	return approvals.Approver{Person: approvals.Person(c.Identity), Roles: c.Roles}
+}
+
+// Approvals returns the requests that a verified caller may decide, oldest first: those
+// of other identities that ask for one of the roles in its credentials.
+func (s *Server) Approvals(ctx context.Context, approver *Caller) (all []Approval, _ error) {
+	if err := approver.check(); err != nil || approver == nil || len(approver.Roles) == 0 {
+		return nil, err
+	}
+	waiting, err := s.approvals.Waiting(ctx, approver.asApprover())
+	for _, o := range waiting {
+		all = append(all, approvalOf(o))
+	}
+	return all, err
+}
+
+// Decide approves or denies one of the requests that [Server.Approvals] gives the approver,
+// whom you must have verified.
+func (s *Server) Decide(ctx context.Context, approver *Caller, id string, approve bool) error {
+	if err := approver.check(); err != nil || approver == nil {
+		return cmp.Or(err, errors.New("a guest cannot approve"))
+	}
+	status := approvals.Denied
+	if approve {
+		status = approvals.Approved
+	}
+	decided, err := s.approvals.Decide(ctx, approver.asApprover(), id, status)
+	if err != nil {
+		return err
+	}
+	s.audit(ctx, AuditEvent{
+		Kind: AuditApproval, Reason: string(status), Approval: id, Approver: approver.Identity,
+		Tool: decided.Tool, Caller: Identity(decided.Asker), Client: decided.Client,
+	})
+	s.tellApprovers(ctx, decided.Role)
+	return nil
+}
+
+func (s *Server) tellApprovers(ctx context.Context, role string) {
+	if err := s.Refresh(ctx, Role(role)); err != nil {
+		s.log.Error("approvers not told of a change", "role", role, "error", err)
+	}
+}
+
+// awaitApproval makes the call's request, or finds it, and waits for the decision.
+// needsYes says that the caller's own person has yet to confirm the call.
+func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
+	r, role := c.request, c.tool.Approval.Role
+	about, err := c.forApprover()
+	if err != nil {
+		return c.notRun(ctx, reasons.CannotApprove, err)
+	}
+	open, err := r.server.approvals.Find(ctx, about, role)
+	switch {
+	case err != nil:
+		return c.approvalFailed(ctx, err)
+	case open != nil && open.Confirmed:
+		c.round.Earlier.Confirmed, c.consent = true, confirmed // a request runs once, so its yes does too
+	case needsYes:
+		return c.askToConfirm(ctx)
+	}
+	if refusal := c.checkLimits(ctx); refusal != nil {
+		return refusal
+	}
+	if refusal := c.spendState(ctx); refusal != nil {
+		return refusal
+	}
+	if open == nil {
+		open, err = c.requestApproval(ctx, about)
+	}
+	if err = cmp.Or(err, r.server.watch(ctx)); err != nil {
+		return c.approvalFailed(ctx, err)
+	}
+
+	decided, err := r.server.approvals.Await(ctx, open.ID, r.server.config.taskWait)
+	if err != nil {
+		return c.approvalFailed(ctx, err)
+	}
+	c.approval = decided.ID
+	switch {
+	case decided.Status == approvals.Waiting || transport.Cancelled(ctx):
+		o := c.decline(ctx, reasons.AwaitingApproval, fmt.Sprintf(
+			"%s was not run yet: it waits for someone else, with the role %s, to approve request %s, which lapses in %s. "+
+				"Repeat the call with the same arguments to go on waiting, or once it is approved.",
+			c.tool, role, decided.ID, span.Text(span.RoundUp(time.Until(decided.Expires)))))
+		o.Result.EnsureResultMeta().SetMetaField("nitrogen/approval", decided.ID)
+		return o
+	case decided.Status == approvals.Denied:
+		_, _ = r.server.approvals.Take(ctx, decided.ID) // if it stays, the next call is denied too
+		return c.decline(ctx, reasons.Denied, fmt.Sprintf("%s was not run: request %s was denied. Do not ask again unless the user says so.", c.tool, decided.ID))
+	}
+	// The rule is applied again, to the session as it is after the wait.
+	if err := r.sender.caller.check(); err != nil {
+		return c.notRun(ctx, reasons.Authentication, err)
+	}
+	return r.readAgain(ctx)
+}
+
+// forApprover describes the call.
+func (c *call) forApprover() (approvals.Details, error) {
+	caller := c.request.sender.caller
+	if caller == nil {
+		return approvals.Details{}, errors.New("it needs a second person's approval, which only a verified caller can ask for")
+	}
+	arguments, err := c.tool.InputSchema.Effective(c.in.Arguments)
+	if err != nil {
+		return approvals.Details{}, err
+	}
+	summary, err := dialogue.Summarise(caller.Subject, c.tool, arguments)
+	return approvals.Details{
+		Tool: c.tool.Name, Asker: approvals.Person(caller.Identity), Client: caller.Client,
+		Arguments: json.RawMessage(c.tool.InputSchema.Normal(c.in.Arguments)), Summary: summary,
+	}, err
+}
+
+func (c *call) requestApproval(ctx context.Context, about approvals.Details) (*approvals.Request, error) {
+	server, role := c.request.server, c.tool.Approval.Role
+	within := cmp.Or(c.tool.Approval.Within, approvals.DefaultWithin)
+	made, isNew, err := server.approvals.Ask(ctx, about, role, within, c.round.Earlier.Confirmed)
+	if err != nil || !isNew {
+		return &made, err
+	}
+	c.request.view.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "requested", Approval: made.ID, Tool: c.tool.Name, Names: []string{role}})
+	server.tellApprovers(ctx, role)
+	time.AfterFunc(within, func() {
+		if !server.tracker.Draining() {
+			server.tellApprovers(context.Background(), role)
+		}
+	})
+	for _, hook := range server.config.approvalHooks {
+		err := server.contain(c.tool, func() error {
+			return hook(context.WithoutCancel(ctx), approvalOf(approvals.Open{Request: made, Details: about}))
+		})
+		if err != nil {
+			server.logFailure("approval hook failed; the request stands", c.tool.Name, err)
+		}
+	}
+	return &made, nil
+}
+
+func (c *call) approvalFailed(ctx context.Context, err error) *outcome {
+	switch {
+	case errors.Is(err, approvals.ErrGone):
+		return c.notRun(ctx, reasons.CannotApprove, errors.New("its request for approval has lapsed, or another call has used it"))
+	case errors.Is(err, approvals.ErrTooMany), errors.Is(err, approvals.ErrNoRoom):
+		return c.notRun(ctx, reasons.CannotApprove, err)
+	}
+	return c.storeFailed(ctx, err)
+}
+
+// useApproval takes the call's approval, so that no other call can.
+func (c *call) useApproval(ctx context.Context) *outcome {
+	if c.approval == "" {
+		return nil
+	}
+	desk := c.request.server.approvals
+	taken, err := desk.Take(ctx, c.approval)
+	if err != nil {
+		return c.approvalFailed(ctx, err)
+	}
+	c.taken = &taken
+	approver, err := desk.Decider(ctx, taken)
+	if err != nil {
+		return c.storeFailed(ctx, err)
+	}
+	c.round.Earlier.Approval = taken.ID
+	c.request.view.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "used", Approval: taken.ID, Approver: Identity(approver), Tool: c.tool.Name})
+	return nil
+}
+
+// putApprovalBack undoes useApproval for a call that did not run after all.
+func (c *call) putApprovalBack(ctx context.Context) {
+	if c.taken == nil {
+		return
+	}
+	c.round.Earlier.Approval = ""
+	if err := c.request.server.approvals.PutBack(ctx, *c.taken); err != nil {
+		c.request.server.log.Warn("a refused call has used up its approval", "tool", c.tool.Name, "error", err)
+		return
+	}
+	c.request.view.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "given back", Approval: c.taken.ID, Tool: c.tool.Name})
+}

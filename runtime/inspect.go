@@ -1,0 +1,146 @@
+package runtime
+
+// What operators can read. operator.go has what they can change.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+)
+
+// FindSession returns the session that a client reaches with a session id, a
+// handle or a header value or, if name is empty, its session under [WithSessionPerCaller].
+// The caller, nil for a guest, needs its Identity and its Client.
+func (s *Server) FindSession(ctx context.Context, caller *Caller, name string) (SessionRef, error) {
+	keys := []Key{caller.headerKey(name), caller.handleKey(handleOf(name)), caller.handleKey(name)}
+	if name == "" {
+		keys = []Key{caller.ownKey()}
+	}
+	loaded, err := s.sessions.load(ctx, Read{Keys: keys})
+	for i, records := range loaded.Records {
+		if records.Session != nil {
+			return keys[i].ref(), nil
+		}
+	}
+	return "", cmp.Or(err, ErrNoSuchSession)
+}
+
+// SessionInfo is what a session holds. What it sees also depends on the
+// credentials of each request and on when= methods.
+type SessionInfo struct {
+	// SwitchedOn lists the tools whose switch is on, and Revoked those that are
+	// revoked for the session, for its caller or for everyone.
+	SwitchedOn, Revoked []ToolName
+	// Roles are those that handlers granted.
+	Roles []string
+	// States has the current state of each workflow.
+	States []State
+	// Gated says that the server has a gate and the session has not opened it.
+	Gated bool
+	// Values has the names of the session's values.
+	Values []string
+	// Labels are those that taints= and [ExecutionContext.Taint] have stored.
+	Labels []string
+}
+
+// InspectSession returns what a session holds, without extending its life.
+func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info SessionInfo, _ error) {
+	_, found, err := s.readSession(ctx, ref)
+	if err != nil {
+		return info, err
+	}
+	catalog, state := s.catalog.Load(), found.session
+	for _, t := range catalog.All() {
+		if state.SwitchedOn(t) {
+			info.SwitchedOn = append(info.SwitchedOn, t.Name)
+		}
+		if state.Revoked(t) || found.everyone.Caller.Revoked.Covers(t) {
+			info.Revoked = append(info.Revoked, t.Name)
+		}
+	}
+	info.Roles = slices.Clone(state.Session.Roles)
+	info.Labels = slices.Clone(state.Session.Labels)
+	info.States = catalog.States(state)
+	info.Gated = len(catalog.Gates()) > 0 && !state.Session.GateOpen
+	info.Values = slices.Sorted(maps.Keys(state.Session.Values))
+	return info, nil
+}
+
+// Barrier is one thing that hides a tool.
+type Barrier struct {
+	// Reason, Names and Because are as in the [AuditEvent] of a refusal.
+	Reason  string
+	Names   []string
+	Because string
+}
+
+// WhyHidden returns all that hides a tool from a session, or nothing if it is visible. No session
+// stores credentials, so pass the caller with the roles and scopes that it has, or nil for a guest.
+func (s *Server) WhyHidden(ctx context.Context, ref SessionRef, caller *Caller, tool ToolName) (barriers []Barrier, _ error) {
+	key, found, err := s.readSession(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	v := view{server: s, caller: caller, session: sessionName{kind: byID, key: key}, catalog: s.catalog.Load()}
+	v.facts.Everyone = found.everyone.Caller.Revoked
+	v.at(ctx, found.session).facts.Obstacles(v.catalog.Named(tool), func(o policy.Obstacle) bool {
+		barriers = append(barriers, Barrier{Reason: string(o.Reason), Names: slices.Clone(o.Names), Because: o.Because})
+		return true
+	})
+	return barriers, nil
+}
+
+// readSession reads a session that must exist, without extending its life.
+func (s *Server) readSession(ctx context.Context, ref SessionRef) (Key, snapshot, error) {
+	key, err := ref.target()
+	if err != nil {
+		return key, snapshot{}, err
+	}
+	found, err := s.sessions.read(ctx, query{session: key})
+	if err == nil && !found.session.Exists() {
+		err = ErrNoSuchSession
+	}
+	return key, found, err
+}
+
+// Sessions returns an identity's sessions, sorted. The store must be an [OperableStore].
+func (s *Server) Sessions(ctx context.Context, id Identity) (refs []SessionRef, _ error) {
+	store, errStore := s.operableStore()
+	key, errTarget := s.keyOf(ctx, id)
+	if err := errors.Join(errStore, errTarget); err != nil {
+		return nil, err
+	}
+	keys, err := store.Sessions(ctx, key.Caller)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := s.sessions.load(ctx, Read{Keys: keys})
+	for i, stored := range loaded.Records {
+		if policy.IsSession(stored.Session) {
+			refs = append(refs, keys[i].ref())
+		}
+	}
+	slices.Sort(refs)
+	return refs, err
+}
+
+// Revocations returns the tools and groups that are revoked for the target itself. Those of a
+// session's caller, and of [Everyone], hold for it as well. A lockdown shows in [SessionInfo.Revoked].
+func (s *Server) Revocations(ctx context.Context, target Target) ([]ToolName, error) {
+	key, err := s.keyOf(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.sessions.read(ctx, query{session: key})
+	switch {
+	case err != nil:
+		return nil, err
+	case key.Session == "":
+		return slices.Clone(found.session.Caller.Revoked), nil
+	}
+	return slices.Clone(found.session.Session.Revoked), nil
+}

@@ -1,0 +1,80 @@
+package schema
+
+// What guards need to know of a schema, and of the arguments that it has accepted.
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// Mentions is Declares for a schema that may be composed of others, and need not compile.
+func (s *Schema) Mentions(name string) bool {
+	return slices.Contains(s.Properties(), name) || s.compile() == nil && mentions(s.compiled, name, map[*jsonschema.Schema]bool{})
+}
+
+func mentions(s *jsonschema.Schema, name string, seen map[*jsonschema.Schema]bool) bool {
+	if s == nil || seen[s] {
+		return false
+	}
+	seen[s] = true
+	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.Then, s.Else})
+	return s.Properties[name] != nil || slices.ContainsFunc(parts, func(part *jsonschema.Schema) bool { return mentions(part, name, seen) })
+}
+
+// Properties returns the names of the schema's own properties, in the order written.
+func (s *Schema) Properties() (names []string) {
+	properties, _ := Cut([]byte(s.source), "properties")
+	eachMember(properties, func(name string, _ []byte) { names = append(names, name) })
+	return names
+}
+
+// Effective returns the members of arguments that Bind has accepted, as the handler
+// gets them: with defaults, and with what a host has quoted respelt.
+func (s *Schema) Effective(arguments []byte) (map[string]any, error) {
+	b := binder{foreign: s.foreign}
+	tree, ok := b.parse(orEmpty(arguments), nil)
+	if ok && s.compile() == nil {
+		tree = b.adjust(tree, s.compiled, nil)
+	}
+	members, isObject := tree.(map[string]any)
+	if !isObject {
+		return nil, errors.New("the arguments are not an object")
+	}
+	return members, nil
+}
+
+// Normal spells arguments that Bind has accepted in one way for all calls that mean the same.
+func (s *Schema) Normal(arguments []byte) string {
+	members, err := s.Effective(arguments)
+	if err != nil {
+		return string(arguments)
+	}
+	return literal(members)
+}
+
+// HasCaseTwins reports whether any object in the arguments has names that differ only in case.
+// encoding/json reads those as one member, and other decoders as two.
+func (s *Schema) HasCaseTwins(arguments []byte) bool {
+	members, _ := s.Effective(arguments)
+	return hasCaseTwins(members)
+}
+
+func hasCaseTwins(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, hasCaseTwins)
+	case map[string]any:
+		seen := map[string]bool{}
+		for name, member := range value {
+			folded := strings.ToLower(strings.ToUpper(name))
+			if seen[folded] || hasCaseTwins(member) {
+				return true
+			}
+			seen[folded] = true
+		}
+	}
+	return false
+}

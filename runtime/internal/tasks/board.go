@@ -1,0 +1,186 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/claim"
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
+)
+
+// recheckInterval is how often a job, or whoever waits for one, looks although no event has come.
+const recheckInterval = 5 * time.Second
+
+// Unknown is what a client is told of [ErrUnknown].
+const Unknown = "There is no such task: its id is wrong, or it ended more than an hour ago."
+
+// ErrUnknown is the error for an id that names no task, or another caller's.
+var ErrUnknown = errors.New("there is no such task")
+
+// errUnchanged leaves a record as it is.
+var errUnchanged = errors.New("the record needs no change")
+
+// Claims say whether a task's replica is alive: it holds a claim for as long as the task runs.
+type Claims interface {
+	Claim(ctx context.Context, key records.Key) (context.Context, *claim.Held, error)
+	IsClaimed(ctx context.Context, key records.Key) (bool, error)
+}
+
+// Config is what a [Board] needs of its server.
+type Config struct {
+	Store records.Store
+	// Claims is nil if no other process has the store.
+	Claims Claims
+	Hub    *notify.Hub
+	Log    *slog.Logger
+	// Full is the error of a store that has no room.
+	Full error
+	// Lost is told of a task that is found to have ended with its replica.
+	Lost func(ctx context.Context, tool policy.Name, ref string)
+}
+
+// Board is one replica's way to all tasks.
+type Board struct {
+	Config
+	records records.Table[record]
+	rosters records.Table[roster]
+
+	mu sync.Mutex
+	// jobs are this replica's, by ref.
+	jobs map[string]*Job
+}
+
+// NewBoard returns a board. It costs nothing until it is used.
+func NewBoard(config Config) *Board {
+	b := &Board{Config: config, jobs: map[string]*Job{}}
+	b.records.Store, b.rosters.Store = config.Store, config.Store
+	b.records.Announce = true
+	return b
+}
+
+func (b *Board) job(ref string) *Job {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.jobs[ref]
+}
+
+// isAlive reports whether some replica is running a task.
+func (b *Board) isAlive(ctx context.Context, ref string) (bool, error) {
+	if isHere := b.job(ref) != nil; isHere || b.Claims == nil {
+		return isHere, nil
+	}
+	return b.Claims.IsClaimed(ctx, keyOf(ref))
+}
+
+// update edits the record of a task that is running, and returns it. It leaves any other alone.
+func (b *Board) update(ctx context.Context, ref string, edit func(*record) error) (_ record, edited bool, _ error) {
+	r, err := b.records.Update(ctx, keyOf(ref), func(r *record) (time.Duration, error) {
+		if !r.Status.Running() {
+			return 0, errUnchanged
+		}
+		err := edit(r)
+		return r.lifetime(), err
+	})
+	if errors.Is(err, errUnchanged) {
+		return r, false, nil
+	}
+	return r, err == nil, err
+}
+
+// read returns a task's record. It fails a task whose replica has died.
+func (b *Board) read(ctx context.Context, ref string) (record, error) {
+	r, err := b.records.Get(ctx, keyOf(ref))
+	if err != nil || !r.Status.Running() {
+		return r, err
+	}
+	if alive, err := b.isAlive(ctx, ref); alive || err != nil {
+		return r, err
+	}
+	r, failed, err := b.update(ctx, ref, func(r *record) error {
+		r.end(Failed, mayHaveRun(r.Tool, "did not finish: the server that ran it has stopped"))
+		return nil
+	})
+	if failed {
+		b.Lost(ctx, r.Tool, ref)
+	}
+	return r, err
+}
+
+func mayHaveRun(tool policy.Name, what string) string {
+	return fmt.Sprintf("Tool '%s' %s. It may have partly run, so check what it did before you call it again.", tool, what)
+}
+
+// Get returns a task to one of those who may read it.
+func (b *Board) Get(ctx context.Context, id string, readers ...string) (*Snapshot, error) {
+	ref := Ref(id)
+	r, err := b.read(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if r.Status == "" || !slices.Contains(readers, r.Reader) {
+		return nil, ErrUnknown
+	}
+	s := &Snapshot{ID: id, record: r}
+	s.body, err = r.open(id)
+	if job := b.job(ref); job != nil && r.Status == Working {
+		s.Progress, s.Labels = job.said() // which may not be stored yet
+	}
+	return s, err
+}
+
+// Await reads a task again and again, until done says true, the wait is over or ctx ends.
+// It returns the last snapshot.
+func (b *Board) Await(ctx context.Context, id string, readers []string, wait time.Duration, done func(*Snapshot) bool) (s *Snapshot, err error) {
+	b.Hub.Until(ctx, keyOf(Ref(id)), wait, recheckInterval, func() bool {
+		s, err = b.Get(ctx, id, readers...)
+		return err != nil || done(s)
+	})
+	return s, err
+}
+
+// Answer gives a task the answers to any of its open questions, and ignores the rest.
+func (b *Board) Answer(ctx context.Context, id string, responses mcp.InputResponses) error {
+	_, _, err := b.update(ctx, Ref(id), func(r *record) error {
+		return r.editBody(id, func(b *body) {
+			for key, response := range responses {
+				if _, isOpen := b.Questions[key]; isOpen {
+					delete(b.Questions, key)
+					b.Answers = with(b.Answers, key, response)
+				}
+			}
+			if len(b.Questions) == 0 {
+				r.Status = Working
+			}
+		})
+	})
+	return err
+}
+
+func with(answers mcp.InputResponses, key string, answer mcp.InputResponse) mcp.InputResponses {
+	if answers == nil {
+		answers = mcp.InputResponses{}
+	}
+	answers[key] = answer
+	return answers
+}
+
+// Cancel asks a task's replica to stop it. It returns the task's tool, and whether it was running.
+func (b *Board) Cancel(ctx context.Context, ref string) (_ policy.Name, wasRunning bool, _ error) {
+	r, wasRunning, err := b.update(ctx, ref, func(r *record) error {
+		r.Cancel = true
+		return nil
+	})
+	if err == nil && r.Status == "" {
+		err = ErrUnknown
+	}
+	return r.Tool, wasRunning, err
+}

@@ -1,0 +1,357 @@
+package tasks
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/claim"
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/notify"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/transport"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+)
+
+const (
+	// progressInterval is the least time between two writes of a task's progress.
+	progressInterval = 500 * time.Millisecond
+	// maxMessage bounds a progress message, in characters.
+	maxMessage = 1000
+)
+
+// The causes with which a job's context ends.
+var (
+	errCancelled = fmt.Errorf("%w: its task was cancelled", transport.ErrCancelled)
+	errRevoked   = fmt.Errorf("%w: its tool was revoked", transport.ErrCancelled)
+	errCutOff    = fmt.Errorf("%w: the server is shutting down", transport.ErrCancelled)
+	errGivenUp   = errors.New("the task has been recorded as failed")
+	errTooLong   = errors.New("the task has run for too long")
+)
+
+// Job is a task that this replica runs.
+type Job struct {
+	ID, Ref string
+	// Local marks the task of a client that ends with the process.
+	Local bool
+	// RevokedItself says that the handler has revoked its own tool, which does not stop it.
+	RevokedItself atomic.Bool
+
+	board  *Board
+	call   Call
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// held is nil if no other process has the store.
+	held *claim.Held
+	// over says that the task's end is recorded, or is being recorded, without its handler's word.
+	over atomic.Bool
+	// progressed has a value while there is progress to store, and done is closed when the job has left the board.
+	progressed, done chan struct{}
+	leave            func()
+	// asked counts the rounds that have asked.
+	asked int
+
+	mu       sync.Mutex
+	progress *Progress
+	labels   policy.Set[string]
+}
+
+// Start records a task, and returns the job, which must be finished. If the same call has
+// just begun one, it returns that one's id instead. The job's context derives from ctx.
+func (b *Board) Start(ctx context.Context, call Call, local bool) (_ *Job, other string, _ error) {
+	j := &Job{ID: rand.Text(), Local: local, board: b, call: call, progressed: make(chan struct{}, 1), done: make(chan struct{})}
+	j.Ref, j.labels = Ref(j.ID), j.labels.With(call.Tool.Taints...)
+	if err := j.enter(ctx); err != nil {
+		return nil, "", err
+	}
+	_, err := b.records.Update(ctx, keyOf(j.Ref), func(r *record) (time.Duration, error) {
+		now := time.Now()
+		*r = record{Tool: call.Tool.Name, Reader: call.Reader, Status: Working, Created: now, Updated: now, Labels: j.labels}
+		return r.lifetime(), nil
+	})
+	if err == nil {
+		other, err = b.enlist(ctx, j)
+	}
+	if err != nil || other != "" {
+		// Whatever was written counts as the task of a replica that has died, and nobody has its id.
+		_, _ = b.records.Update(ctx, keyOf(j.Ref), func(*record) (time.Duration, error) { return 0, nil })
+		j.leave()
+		return nil, other, err
+	}
+	return j, "", nil
+}
+
+// enter makes the job count as alive, on every replica.
+func (j *Job) enter(ctx context.Context) (err error) {
+	b := j.board
+	if b.Claims != nil {
+		ctx, j.held, err = b.Claims.Claim(ctx, keyOf(j.Ref))
+		if err != nil {
+			return err
+		}
+	}
+	ctx, stopClock := context.WithTimeoutCause(ctx, MaxDuration, errTooLong)
+	j.ctx, j.cancel = context.WithCancelCause(ctx)
+	j.leave = sync.OnceFunc(func() {
+		b.mu.Lock()
+		delete(b.jobs, j.Ref)
+		b.mu.Unlock()
+		stopClock()
+		if j.held != nil {
+			j.held.Release()
+		}
+		close(j.done)
+	})
+	b.mu.Lock()
+	b.jobs[j.Ref] = j
+	hasRoom := len(b.jobs) <= MaxPerReplica
+	b.mu.Unlock()
+	if !hasRoom {
+		j.leave()
+		return ErrNoRoom
+	}
+	return nil
+}
+
+// Context ends when the task is to stop.
+func (j *Job) Context() context.Context { return j.ctx }
+
+// Lost reports whether the task may have been recorded as failed. It is false for a nil job.
+func (j *Job) Lost() bool { return j != nil && (j.over.Load() || j.held.Lost()) }
+
+// Progress notes a report of the handler's. One that is no further than the last is dropped.
+func (j *Job) Progress(done, total float64, message string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if sum := done + total; math.IsNaN(sum) || math.IsInf(sum, 0) || j.progress != nil && done <= j.progress.Done {
+		return
+	}
+	j.progress = &Progress{Done: done, Total: max(total, 0), Message: fmt.Sprintf("%.*s", maxMessage, message)}
+	select {
+	case j.progressed <- struct{}{}:
+	default:
+	}
+}
+
+// Label adds labels to whatever the task says from now on.
+func (j *Job) Label(labels []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.labels = j.labels.With(labels...)
+}
+
+func (j *Job) said() (*Progress, policy.Set[string]) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.progress, j.labels
+}
+
+// store edits the task's record, and brings its progress and labels up to date.
+func (j *Job) store(edit func(*record, *body)) error {
+	_, edited, err := j.board.update(j.ctx, j.Ref, func(r *record) error {
+		return r.editBody(j.ID, func(b *body) {
+			b.Progress, r.Labels = j.said()
+			edit(r, b)
+		})
+	})
+	if err == nil && !edited {
+		return errGivenUp
+	}
+	return err
+}
+
+// Watch stores the job's progress, and stops it when it is cancelled or revoked says true.
+// keys are those whose events may bring a revocation. It returns when the job is over.
+func (j *Job) Watch(keys []notify.Key, revoked func() bool) {
+	bell, stop := j.board.Hub.Bell(append(keys, keyOf(j.Ref))...)
+	defer stop()
+	ticker := time.NewTicker(recheckInterval)
+	defer ticker.Stop()
+	j.check(revoked) // for what came before the bell
+	progressed, rested := j.progressed, (<-chan time.Time)(nil)
+	for {
+		select {
+		case <-j.done:
+			return
+		case <-j.ctx.Done():
+			j.giveUpOnHandler()
+			return
+		case <-progressed:
+			_ = j.store(func(*record, *body) {}) // the next report makes up for one that is lost
+			progressed, rested = nil, time.After(progressInterval)
+		case <-rested:
+			progressed, rested = j.progressed, nil
+		case <-bell:
+			j.check(revoked)
+		case <-ticker.C:
+			j.check(revoked)
+		}
+	}
+}
+
+func (j *Job) check(revoked func() bool) {
+	r, err := j.board.records.Get(j.ctx, keyOf(j.Ref))
+	switch {
+	case err == nil && !r.Status.Running():
+		j.over.Store(true)
+		j.cancel(errGivenUp)
+	case r.Cancel:
+		j.cancel(errCancelled)
+	case revoked():
+		j.cancel(errRevoked)
+	}
+}
+
+// giveUpOnHandler waits for a job that has been told to stop. One that has not by the end of its time is failed.
+func (j *Job) giveUpOnHandler() {
+	deadline, _ := j.ctx.Deadline()
+	timer := time.NewTimer(time.Until(deadline) + time.Minute)
+	defer timer.Stop()
+	select {
+	case <-j.done:
+	case <-timer.C:
+		j.fail("did not finish: it ignores being stopped")
+	}
+}
+
+// Ask has the task wait for the answers to a round's questions.
+func (j *Job) Ask(questions mcp.InputRequests) (mcp.InputResponses, error) {
+	if len(questions) == 0 {
+		return nil, errors.New("it asks to be called again later")
+	}
+	// No key may be used twice in one task.
+	j.asked++
+	suffix := "." + strconv.Itoa(j.asked)
+	open := mcp.InputRequests{}
+	for key, question := range questions {
+		open[key+suffix] = question
+	}
+	err := j.store(func(r *record, b *body) { r.Status, b.Questions, b.Answers = InputRequired, open, nil })
+	if err != nil {
+		return nil, errors.New("its question could not be stored")
+	}
+	var answered mcp.InputResponses
+	j.board.Hub.Until(j.ctx, keyOf(j.Ref), dialogue.Timeout, recheckInterval, func() bool {
+		s, err := j.board.Get(j.ctx, j.ID, j.call.Reader)
+		if err == nil && s.Status == Working {
+			answered = s.Answers
+		}
+		return answered != nil
+	})
+	if answered == nil || j.ctx.Err() != nil {
+		return nil, errors.New("its question got no answer")
+	}
+	answers := mcp.InputResponses{}
+	for key := range questions {
+		answers[key] = answered[key+suffix]
+	}
+	return answers, nil
+}
+
+// Finish records how the task has ended. While the store fails it tries again, so that no
+// task is left working. changed are the lists that no reply has told of.
+func (j *Job) Finish(o wire.Outcome, succeeded bool, changed policy.Lists) {
+	defer j.leave()
+	status, why, last := j.ending(o, succeeded)
+	last.Changed = changed
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := j.record(status, why, last)
+		if err == nil || errors.Is(err, errGivenUp) {
+			return
+		}
+		j.board.Log.Error("a task's end is not stored yet", "tool", j.call.Tool.Name, "task", j.Ref, "error", err)
+		if errors.Is(err, policy.ErrUnreadable) || j.held.Lost() {
+			return // it will be found to have no replica, and failed
+		}
+		if errors.Is(err, j.board.Full) {
+			status, why, last = Failed, mayHaveRun(j.call.Tool.Name, "has ended, but the store has no room for its result"), body{}
+		}
+		select {
+		case <-time.After(pause):
+		case <-j.done:
+			return
+		}
+	}
+}
+
+func (j *Job) record(status Status, why string, last body) error {
+	// The roster comes first, so that whoever sees the end can begin another task.
+	if _, err := j.board.strike(j.ctx, j.call, j.Ref); err != nil {
+		return err
+	}
+	return j.store(func(r *record, b *body) { r.Status, r.Why, *b = status, why, last })
+}
+
+func (j *Job) ending(o wire.Outcome, succeeded bool) (_ Status, why string, _ body) {
+	tool, cause := j.call.Tool.Name, context.Cause(j.ctx)
+	switch {
+	case errors.Is(cause, errRevoked) && (!succeeded || o.Result.IsError):
+		return Cancelled, mayHaveRun(tool, "was stopped, because it has been revoked"), body{}
+	case errors.Is(cause, errCancelled) && !succeeded:
+		return Cancelled, mayHaveRun(tool, "was cancelled"), body{}
+	case j.Lost():
+		return Failed, mayHaveRun(tool, "was stopped: its server lost touch with the store"), body{}
+	case errors.Is(cause, errTooLong) && !succeeded:
+		return Failed, mayHaveRun(tool, "was stopped after a day"), body{}
+	case o.Failure != nil:
+		return Failed, "", body{Error: new(o.Failure.JSONRPCError().Error)}
+	}
+	result, err := encode(o.Result)
+	if err != nil || len(result) > MaxResultBytes {
+		j.board.Log.Error("a task's result is not kept", "tool", tool, "bytes", len(result), "error", err)
+		result, _ = encode(mcp.NewToolResultError(fmt.Sprintf( // text always encodes
+			"Tool '%s' ran, but its result is larger than the %d bytes that a task may keep. Do not repeat the call for it.", tool, MaxResultBytes)))
+	}
+	return Completed, "", body{Result: result}
+}
+
+func encode(result *mcp.CallToolResult) ([]byte, error) {
+	complete := *result
+	complete.ResultType = mcp.ResultTypeComplete
+	return json.Marshal(complete)
+}
+
+// fail records the task as failed without waiting for its handler.
+func (j *Job) fail(what string) {
+	defer j.leave()
+	j.over.Store(true)
+	err := j.record(Failed, mayHaveRun(j.call.Tool.Name, what), body{})
+	if errors.Is(err, errGivenUp) {
+		return // it has ended by itself meanwhile
+	}
+	j.board.Log.Error("task "+what, "tool", j.call.Tool.Name, "task", j.Ref, "recorded", err == nil)
+	j.board.Lost(j.ctx, j.call.Tool.Name, j.Ref)
+}
+
+// CutOff waits, until ctx ends, for the jobs that pick selects. It stops those that are left, and records them as failed.
+func (b *Board) CutOff(ctx context.Context, pick func(*Job) bool) {
+	b.mu.Lock()
+	jobs := slices.Collect(maps.Values(b.jobs))
+	b.mu.Unlock()
+	var all sync.WaitGroup
+	for _, j := range jobs {
+		if !pick(j) {
+			continue
+		}
+		all.Go(func() {
+			select {
+			case <-j.done:
+			case <-ctx.Done():
+				j.fail("was cut off: the server shut down")
+				j.cancel(errCutOff)
+			}
+		})
+	}
+	all.Wait()
+}

@@ -1,0 +1,130 @@
+package tasks
+
+// A caller's roster lists its running tasks. It bounds their number, and lets a
+// repeated call join the task that it has already begun.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+)
+
+// ErrTooMany is the error of a task past [MaxPerCaller], and ErrNoRoom of one past [MaxPerReplica].
+var (
+	ErrTooMany = fmt.Errorf("you have %d tasks running, which is the limit; wait for one, or cancel it", MaxPerCaller)
+	ErrNoRoom  = fmt.Errorf("the server has %d tasks running, which is its limit; try again later", MaxPerReplica)
+)
+
+// Call is a call that is to run as a task.
+type Call struct {
+	Tool *policy.Tool
+	// Arguments are spelt in one way for all calls that mean the same.
+	Arguments string
+	// Caller names whose roster the task is on, and Reader who may use its id.
+	Caller, Reader string
+}
+
+func (c Call) rosterKey() records.Key {
+	return records.Key{Caller: seal.Digest("roster", c.Caller), Session: "tasks"}
+}
+
+func (c Call) digest(purpose string) string {
+	return seal.Digest(purpose, c.Caller, c.Reader, string(c.Tool.Name), c.Arguments)
+}
+
+type roster struct {
+	Tasks []entry `json:"tasks"`
+}
+
+type entry struct {
+	Ref  string `json:"ref"`
+	Call string `json:"call"`
+	// ID is sealed, so that only the same call opens it.
+	ID string `json:"id"`
+}
+
+// idOf returns the id of the task that runs the call, or "".
+func (r *roster) idOf(call Call) (string, error) {
+	wanted := call.digest("call")
+	i := slices.IndexFunc(r.Tasks, func(e entry) bool { return e.Call == wanted })
+	if i < 0 {
+		return "", nil
+	}
+	return seal.Open[string]([]byte(call.digest("key")), "id", r.Tasks[i].ID)
+}
+
+func (r *roster) lifetime() time.Duration {
+	if len(r.Tasks) == 0 {
+		return 0
+	}
+	return MaxDuration + Keep
+}
+
+// Find returns the id of the task that is running the same call, or "". Its error is
+// [ErrTooMany] if there is neither such a task nor room for one.
+func (b *Board) Find(ctx context.Context, call Call) (string, error) {
+	r, err := b.rosters.Get(ctx, call.rosterKey())
+	if err != nil {
+		return "", err
+	}
+	// A replica that dies leaves its entries behind. Only those that are in the way are looked into.
+	var dead []string
+	wanted := call.digest("call")
+	for _, e := range r.Tasks {
+		if e.Call != wanted && len(r.Tasks) < MaxPerCaller {
+			continue
+		}
+		alive, err := b.isAlive(ctx, e.Ref)
+		if err != nil {
+			return "", err
+		}
+		if !alive {
+			dead = append(dead, e.Ref)
+		}
+	}
+	if dead != nil {
+		r, err = b.strike(ctx, call, dead...)
+		if err != nil {
+			return "", err
+		}
+	}
+	id, err := r.idOf(call)
+	if err == nil && id == "" && len(r.Tasks) >= MaxPerCaller {
+		err = ErrTooMany
+	}
+	return id, err
+}
+
+// enlist puts a job on its caller's roster. If the same call has got there first, it returns that one's id instead.
+func (b *Board) enlist(ctx context.Context, job *Job) (other string, _ error) {
+	call := job.call
+	sealed, err := seal.Close([]byte(call.digest("key")), "id", job.ID)
+	if err != nil {
+		return "", err
+	}
+	_, err = b.rosters.Update(ctx, call.rosterKey(), func(r *roster) (_ time.Duration, err error) {
+		other, err = r.idOf(call)
+		switch {
+		case err != nil || other != "":
+		case len(r.Tasks) >= MaxPerCaller:
+			err = ErrTooMany
+		default:
+			r.Tasks = append(r.Tasks, entry{Ref: job.Ref, Call: call.digest("call"), ID: sealed})
+		}
+		return r.lifetime(), err
+	})
+	return other, err
+}
+
+// strike takes tasks off the roster of the call's caller.
+func (b *Board) strike(ctx context.Context, call Call, refs ...string) (roster, error) {
+	return b.rosters.Update(ctx, call.rosterKey(), func(r *roster) (time.Duration, error) {
+		r.Tasks = slices.DeleteFunc(r.Tasks, func(e entry) bool { return slices.Contains(refs, e.Ref) })
+		return r.lifetime(), nil
+	})
+}

@@ -1,0 +1,26 @@
+package tasks
+
+import "github.com/nitrogen/nitrogen/runtime/wiring"
+
+// The tools of a server with tasks, for clients without the extension.
+const (
+	AwaitTool  = "await_task"
+	CancelTool = "cancel_task"
+)
+
+// ToolInput is the input of both.
+type ToolInput struct {
+	ID string `json:"id"`
+}
+
+// Builtins returns their definitions.
+func Builtins() []wiring.Tool {
+	const input = `{"type":"object","properties":{"id":{"type":"string","description":"The id of the task."}},"required":["id"],"additionalProperties":false}`
+	return []wiring.Tool{{
+		Name: AwaitTool, Input: input, ReadOnly: wiring.Yes,
+		Description: "Waits for a call that is still running, and returns its result. If it is running even then, call this again.",
+	}, {
+		Name: CancelTool, Input: input, Idempotent: wiring.Yes,
+		Description: "Stops a call that is still running. What it has done so far is not undone.",
+	}}
+}
