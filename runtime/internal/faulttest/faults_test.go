@@ -32,12 +32,12 @@ func TestPromisesHoldWhileTheStoreFails(t *testing.T) {
 		}
 	}
 	t.Log(tally)
-	for _, outcome := range []string{
+	for _, outcome := range slices.Concat(labelCases, consentCases, budgetCases, lapseCases, []string{
 		"transfer succeeded", "transfer refused", "pay succeeded", "pay refused",
 		"login succeeded", "login grants dropped", "login uncertain", "login failed",
 		"act succeeded", "act uncertain", "act failed", "revoke succeeded", "revoke uncertain", "restore succeeded",
 		"count succeeded", "count claim lost", "count uncertain", "forward succeeded", "back succeeded",
-	} {
+	}) {
 		if tally[outcome] == 0 {
 			t.Errorf("the run never reached %q", outcome)
 		}
@@ -69,14 +69,32 @@ func (w *world) step(random *rand.Rand) {
 		w.stall(l, random)
 	case dice < 20:
 		<-time.After([]time.Duration{time.Millisecond, 100 * time.Millisecond, 2 * time.Second, 16 * time.Second}[random.IntN(4)])
-	case dice < 30 && len(w.held) > 0 || len(w.held) == maxHeld:
+	case dice < 30 && len(w.held) > 0 || len(w.held) >= maxHeld:
 		w.endHeld(random)
 	case dice < 38:
 		w.operate(random)
-	default:
+	case dice < 74:
 		w.request(random)
+	default:
+		w.tryGuards(random)
 	}
 	w.locked(func() { w.tick() })
+}
+
+// tryGuards takes a step that bears on a label, a question, a budget or a lapse.
+func (w *world) tryGuards(random *rand.Rand) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch dice := random.IntN(10); {
+	case dice < 4:
+		w.tryLabels(random)
+	case dice < 6 && len(w.questions) > 0:
+		w.answer(random)
+	case dice < 7:
+		w.tryBudget(random)
+	default:
+		w.tryLapses(random)
+	}
 }
 
 // stall stops a replica for longer than a claim lasts. One of its handlers may have just returned.
@@ -126,7 +144,7 @@ func (w *world) request(random *rand.Rand) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	i := random.IntN(len(w.accounts))
-	c := &call{session: w.accounts[i], replica: random.IntN(replicas), version: []string{mt.Legacy, mt.Modern}[random.IntN(2)], began: w.tick()}
+	c := w.newCall(random, w.accounts[i])
 	s := c.session
 	switch dice := random.IntN(20); {
 	case dice < 2:
@@ -145,6 +163,17 @@ func (w *world) request(random *rand.Rand) {
 		c.session = w.ledgers[i]
 		w.exclusive(c, []string{"count", "count", "forward", "back"}[random.IntN(4)])
 	}
+	w.sendOrHold(random, c)
+}
+
+func (w *world) newCall(random *rand.Rand, s *session) *call {
+	return &call{session: s, replica: random.IntN(replicas), version: pick(random, mt.Legacy, mt.Modern), began: w.tick()}
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// sendOrHold sends a call, whose handler may then wait for a later step.
+func (w *world) sendOrHold(random *rand.Rand, c *call) {
 	if random.IntN(4) == 0 {
 		c.release, c.stubborn = make(chan struct{}), random.IntN(2) == 0
 		w.held = append(w.held, c)

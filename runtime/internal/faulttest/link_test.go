@@ -20,6 +20,8 @@ const (
 	// answersLost has a write land and report failure. writesLate has it report failure and land later.
 	answersLost
 	writesLate
+	// writesSlow holds each write for a moment, in which another can overtake it.
+	writesSlow
 	// paused stops each operation on its way, as a stopped process would.
 	paused
 	// mute loses the events that the replica publishes, and deaf those sent to it.
@@ -80,14 +82,22 @@ func (l *link) cross() {
 
 func (l *link) Load(ctx context.Context, r runtime.Read) (runtime.Loaded, error) {
 	l.cross()
-	if l.has(readsRefused) {
+	writes := r.Spend != nil
+	if l.has(readsRefused) || writes && l.has(writesRefused) {
 		return runtime.Loaded{}, errLink
 	}
-	return l.Store.Load(ctx, r)
+	loaded, err := l.Store.Load(ctx, r)
+	if writes && l.has(answersLost) {
+		return runtime.Loaded{}, errLink
+	}
+	return loaded, err
 }
 
 func (l *link) Swap(ctx context.Context, u runtime.Update) (runtime.Records, bool, error) {
 	l.cross()
+	if l.has(writesSlow) {
+		<-time.After(10 * time.Millisecond)
+	}
 	if l.has(writesRefused) || l.delays(ctx, u) {
 		return runtime.Records{}, false, errLink
 	}

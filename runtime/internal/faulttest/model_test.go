@@ -1,9 +1,19 @@
 package faulttest
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // moment orders what the clients do and are told.
 type moment int
+
+// instant is a time on the bubble's clock, in milliseconds, as the runtime keeps it.
+type instant int64
+
+func clock() instant { return instant(time.Now().UnixMilli()) }
+
+func (i instant) add(d time.Duration) instant { return i + instant(d.Milliseconds()) }
 
 // verdict is what a reply says of a call's changes.
 type verdict string

@@ -6,10 +6,12 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	mt "github.com/nitrogen/nitrogen/internal/mcptest"
 	"github.com/nitrogen/nitrogen/runtime"
@@ -19,6 +21,8 @@ import (
 const (
 	replicas      = 2
 	sessionHeader = "X-Session-Id"
+	// sessionTTL outlasts a run, so no session loses its labels by expiring.
+	sessionTTL = 1000 * time.Hour
 )
 
 var (
@@ -44,7 +48,9 @@ type world struct {
 	servers [replicas]*runtime.Server
 	// accounts log in and out. ledgers take exclusive steps, and are never reset.
 	accounts, ledgers [2]*session
-	running           sync.WaitGroup
+	// tills spend a budget, and vaults get grants that lapse.
+	tills, vaults [2]*session
+	running       sync.WaitGroup
 
 	// mu guards the rest, and all that the sessions know.
 	mu  sync.Mutex
@@ -53,6 +59,11 @@ type world struct {
 	everyone door
 	entries  []*entry
 	held     []*call
+	// desks get labels, and are replaced now and then.
+	desks  [2]*session
+	orders []*order
+	// questions can be answered, whether or not they have been before.
+	questions []question
 	// eventTrouble is the last moment at which events could be lost.
 	eventTrouble moment
 	tally        map[string]int
@@ -65,21 +76,30 @@ type session struct {
 	login, revocation door
 	// latest is the last exclusive step that reported success.
 	latest *entry
+	// tainted says that a tainting handler has begun, and resetSince that a reset has run after it.
+	tainted, resetSince bool
+	// paid are the orders that have run against its budget.
+	paid []*order
+	// lapsesAt is the latest end of a grant that may have been stored.
+	lapsesAt instant
 }
 
 func newWorld(t *testing.T, tally map[string]int) *world {
 	w := &world{t: t, tally: tally, now: 2}
-	store := runtime.NewMemoryStore(100)
+	store := runtime.NewMemoryStore(1000)
+	controller := w.scripts.Controller(slices.Concat(tools, labelTools, lapseTools, w.orderTools())...)
 	for i := range replicas {
 		w.links[i] = &link{Store: store}
 		server, err := runtime.NewServer("test", "1", runtime.WithStore(w.links[i]), runtime.WithSessionHeader(sessionHeader),
-			runtime.WithControllers(w.scripts.Controller(tools...)), runtime.WithLogger(slog.New(slog.DiscardHandler)))
+			runtime.WithControllers(controller), runtime.WithSessionTTL(sessionTTL), runtime.WithLogger(slog.New(slog.DiscardHandler)))
 		mt.Must(t, err)
 		w.servers[i] = server
 	}
 	synctest.Wait()
 	for i := range w.accounts {
 		w.accounts[i], w.ledgers[i] = w.newSession(fmt.Sprint("account", i)), w.newSession(fmt.Sprint("ledger", i))
+		w.tills[i], w.vaults[i] = w.newSession(fmt.Sprint("till", i)), w.newSession(fmt.Sprint("vault", i))
+		w.desks[i] = w.newSession(fmt.Sprint("desk", i))
 	}
 	return w
 }
@@ -92,11 +112,26 @@ func (w *world) newSession(name string) *session {
 	return s
 }
 
+// tap shows each part of a response to its readers as it is written.
+type tap struct {
+	*httptest.ResponseRecorder
+	readers []func(string)
+}
+
+func (t tap) Write(part []byte) (int, error) { return t.WriteString(string(part)) }
+
+func (t tap) WriteString(part string) (int, error) {
+	for _, read := range t.readers {
+		read(part)
+	}
+	return t.ResponseRecorder.WriteString(part)
+}
+
 // client reaches a replica in process. Its connection ends with ctx.
-func (w *world) client(ctx context.Context, replica int, s *session, version string) mt.Raw {
+func (w *world) client(ctx context.Context, replica int, s *session, version string, readers ...func(string)) mt.Raw {
 	web := &http.Client{Transport: mt.RoundTripper(func(request *http.Request) (*http.Response, error) {
 		recorder := httptest.NewRecorder()
-		w.servers[replica].Handler().ServeHTTP(recorder, request.WithContext(ctx))
+		w.servers[replica].Handler().ServeHTTP(tap{recorder, readers}, request.WithContext(ctx))
 		return recorder.Result(), nil
 	})}
 	raw := mt.Raw{T: w.t, Web: web, URL: mt.URL, Version: version}.With(sessionHeader, s.name)
@@ -117,7 +152,7 @@ func (w *world) tick() moment {
 	return w.now
 }
 
-// call is one request of a client's. The world's lock is held for check and told.
+// call is one request of a client's. The world's lock is held for check, returning and told.
 type call struct {
 	session *session
 	replica int
@@ -127,6 +162,8 @@ type call struct {
 	// check runs as the handler starts, and change next.
 	check, change func(*runtime.ExecutionContext)
 	told          func(verdict)
+	// returning runs as the handler returns.
+	returning func()
 	// release is nil unless the handler waits for it, or to be cancelled.
 	release chan struct{}
 	// stubborn says that the handler takes no notice of being cancelled.
@@ -148,6 +185,9 @@ func (w *world) send(c *call) {
 		})
 		if c.change != nil {
 			c.change(ctx)
+		}
+		if c.returning != nil {
+			defer w.locked(c.returning)
 		}
 		return w.hold(ctx, c)
 	})
