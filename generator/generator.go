@@ -119,6 +119,7 @@ func (j *job) load(ctx context.Context, patterns []string) (err error) {
 	for _, root := range j.program.Roots {
 		pkg := parse.Package(j.program, root, &j.problems)
 		check.Clashes(pkg, &j.problems)
+		check.TaskTools([]*model.Package{pkg}, &j.problems)
 		j.packages = append(j.packages, pkg)
 	}
 	j.loaded = j.packages

@@ -51,6 +51,7 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 	for _, server := range servers {
 		all = append(all, analyse(server))
 		reportTwice(workflowsOf(server.Packages), problems)
+		TaskTools(server.Packages, problems)
 		warnOfSharedPools(server, problems)
 	}
 	for _, pkg := range pkgs {

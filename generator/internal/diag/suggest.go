@@ -12,7 +12,7 @@ func Suggest(word string, candidates []string) string {
 	if closest := Closest(word, candidates); closest != "" {
 		return fmt.Sprintf("; did you mean %q?", closest)
 	}
-	if len(candidates) == 0 || len(candidates) > 30 {
+	if len(candidates) == 0 || len(candidates) > 40 {
 		return ""
 	}
 	return "; choose from " + strings.Join(slices.Sorted(slices.Values(candidates)), ", ")

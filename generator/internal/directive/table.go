@@ -78,8 +78,15 @@ var guards = []OptionSpec{
 	{"taints", List, "untrusted", "Labels that the session carries from before the handler runs."},
 	{"unless", Sets, "untrusted,a+b", "It is invisible while the session carries one of these labels, or all of those joined by +."},
 	{"confirm", FlagOrSets, "untrusted,a+b", "The person is asked before the handler runs: always, or while the session carries the labels."},
-	{"waive", Text, "IsSmall", "A method of the controller, func(ctx, input) (bool, error) or func(ctx) (bool, error). True skips confirm."},
+	{"waive", Text, "IsSmall", "A method of the controller, func(ctx, input) (bool, error) or func(ctx) (bool, error). True skips confirm and approval=."},
 	{"for", Text, "15m", "How long the switches that a call moves and the roles that it grants last."},
+}
+
+// waits are the options that make a call wait, on a tool and on a controller.
+var waits = []OptionSpec{
+	{"task", Flag, "", "A call may outlive its request, with a timeout= of at most 24h. See [tasks](tasks.md)."},
+	{"approval", Text, "release_manager", "A call runs only when a second person, whose credentials hold this role, has agreed. See [approval](approval.md)."},
+	{"within", Text, "15m", "How long a request for [approval](approval.md) lasts. The default is 1h, and the most is 30d."},
 }
 
 var complete = OptionSpec{"complete", Text, "Suggest", "A method of the controller, func(ctx, runtime.Completion) ([]string, error), for arguments that are not enums."}
@@ -89,7 +96,8 @@ var Table = []Spec{
 	{
 		Name: "tool", On: OnMethod,
 		Help: "Makes the method a tool. Its description is the prose of the doc comment.",
-		Options: slices.Concat(served, []OptionSpec{
+		Options: slices.Concat(served, waits, []OptionSpec{
+			{"before", Text, "CheckPlan", "A method of the controller, func(ctx, input) error or func(ctx) error, that runs before anyone is asked or a [task](tasks.md) begins. Its error refuses the call."},
 			{"budget", List, "amount_cents:10000/d", "The most that an integer argument may add up to in any span, which is written as for rate=."},
 			{"gate", Flag, "", "Sessions start with only this tool, and its success shows the rest."},
 			{"readonly", Bool, "", "Hint: the tool changes nothing."},
@@ -122,7 +130,7 @@ var Table = []Spec{
 			{"scopes", List, "bank:read", "Each tool needs all of these scopes."},
 			{"when", List, "IsOpen", "Methods that must all say true for each tool."},
 			{"budget", List, "amount_cents:10000/d", "One sum, shared by the tools that have the argument."},
-		}, guards),
+		}, guards, waits),
 	},
 	{
 		Name: "workflow", On: OnType, Argument: "loan",

@@ -64,7 +64,7 @@ func version(pkg *model.Package) string {
 	}
 	oldest := "Version1"
 	for t := range pkg.Tools() {
-		if len(guards(t)) > 0 || len(t.When) > 1 {
+		if len(guards(t)) > 0 || t.Task || len(t.When) > 1 {
 			return "Version3"
 		}
 		if len(t.After) > 0 {
@@ -178,6 +178,7 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(t.Rate.Calls > 0, "Rate", jen.Qual(wiringPath, "Rate").Values(
 		jen.Id("Calls").Op(":").Lit(t.Rate.Calls), jen.Id("Per").Op(":").Add(duration(t.Rate.Per))))
 	f = append(f, guards(t)...)
+	f.add(t.Task, "Task", jen.True())
 	f.add(t.Input != "", "Input", jen.Id(t.InputID()))
 	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
 	f.add(t.Wrapped, "Wrapped", jen.True())

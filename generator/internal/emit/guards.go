@@ -17,6 +17,8 @@ func guards(t *model.Tool) fields {
 	f.add(t.Waive.Name != "", "Waive", waiver(t))
 	f.add(len(t.Budgets) > 0, "Budgets", budgets(t.Budgets))
 	f.add(t.For > 0, "For", duration(t.For))
+	f.add(t.NeedsApproval(), "Approval", approval(t))
+	f.add(t.Before.Name != "", "Before", precheck(t))
 	return f
 }
 
@@ -41,6 +43,21 @@ func waiver(t *model.Tool) jen.Code {
 		adapter = "Waive"
 	}
 	return jen.Qual(wiringPath, adapter).Call(jen.Id("c").Dot(t.Waive.Name))
+}
+
+func approval(t *model.Tool) jen.Code {
+	var f fields
+	f.add(true, "Role", jen.Lit(t.Approval.Name))
+	f.add(t.Within > 0, "Within", duration(t.Within))
+	return jen.Qual(wiringPath, "Approval").Values(f...)
+}
+
+func precheck(t *model.Tool) jen.Code {
+	adapter := "BeforeNoInput"
+	if t.BeforeHasInput {
+		adapter = "Before"
+	}
+	return jen.Qual(wiringPath, adapter).Call(jen.Id("c").Dot(t.Before.Name))
 }
 
 func budgets(all []model.Budget) jen.Code {

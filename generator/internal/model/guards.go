@@ -35,6 +35,9 @@ func LabelSets(sets [][]Ref) []string {
 // Confirms reports whether the tool has confirm, in either form.
 func (t *Tool) Confirms() bool { return t.AlwaysConfirm || len(t.Confirm) > 0 }
 
+// NeedsApproval reports whether the tool has approval=.
+func (t *Tool) NeedsApproval() bool { return t.Approval.Name != "" }
+
 // Heeds returns the labels in the tool's unless= and confirm=.
 func (t *Tool) Heeds() []Ref { return slices.Concat(slices.Concat(t.Unless, t.Confirm)...) }
 
@@ -42,8 +45,11 @@ func (t *Tool) Heeds() []Ref { return slices.Concat(slices.Concat(t.Unless, t.Co
 func (t *Tool) Guards() []string {
 	var o options
 	o.list("taints", t.Taints...)
+	o.list("before", t.Before)
 	o.flag("confirm", t.AlwaysConfirm)
 	o.labelSets("confirm", t.Confirm)
+	o.list("approval", t.Approval)
+	o.flag("within="+span.Text(t.Within), t.Within > 0)
 	o.list("waive", t.Waive)
 	for _, b := range t.Budgets {
 		o.flag("budget="+b.String(), b.Pool == "")

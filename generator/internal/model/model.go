@@ -97,6 +97,17 @@ type Tool struct {
 	// ForPos is where the tool has a for= of its own, if it does.
 	ForPos token.Position
 
+	// Approval is the role of the second person who must agree to a call, if any.
+	Approval Ref
+	// Within is how long a request for approval lasts. It is zero for the default.
+	Within time.Duration
+	// Before names the method of the controller that may refuse a call before anyone is asked.
+	Before Ref
+	// BeforeHasInput says that it takes the tool's input.
+	BeforeHasInput bool
+	// Task lets a call outlive its request.
+	Task bool
+
 	// WorkflowName is the workflow that From, To and OnError belong to, and
 	// Workflow its declaration once that has been found.
 	WorkflowName Ref
@@ -229,6 +240,7 @@ func (t *Tool) Declares() []string {
 	o.list("to", t.To...)
 	o.list("onerror", t.OnError)
 	o.flag("gate", t.Gate)
+	o.flag("task", t.Task)
 	o.flag("exclusive", t.Exclusive)
 	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)

@@ -51,7 +51,7 @@ func boundMethods(c *model.Controller) (names []string) {
 		return nil
 	}
 	for _, t := range c.Tools {
-		names = append(names, t.Method, t.Waive.Name, t.Complete.Name)
+		names = append(names, t.Method, t.Waive.Name, t.Before.Name, t.Complete.Name)
 		names = append(names, model.Names(t.When)...)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nitrogen/nitrogen/generator/internal/model"
@@ -20,11 +21,15 @@ func (p *parser) guards(t *model.Tool, own, shared *written) {
 		t.Confirm = nil
 	}
 
+	p.approval(t, own, shared)
+	t.Before = own.text("before")
+
+	asks := t.Confirms() || t.NeedsApproval()
 	t.Waive = own.text("waive")
-	if t.Waive.Name != "" && !t.Confirms() {
+	if t.Waive.Name != "" && !asks {
 		p.problems.Idlef(t.Waive.Pos, "%s asks nothing, so there is nothing to waive; add confirm, or remove waive=", t.Name)
 	}
-	if t.Waive.Name == "" && t.Confirms() {
+	if t.Waive.Name == "" && asks {
 		t.Waive = shared.text("waive")
 	}
 
@@ -59,28 +64,58 @@ func shorter(a, b time.Duration) time.Duration {
 func (p *parser) reportUnusedWaiver(c *model.Controller, shared *written) {
 	waive := shared.text("waive")
 	if waive.Name != "" && !slices.ContainsFunc(c.Tools, func(t *model.Tool) bool { return t.Waive.Name == waive.Name }) {
-		p.problems.Idlef(waive.Pos, "there is nothing to waive: no tool of %s has confirm without a waive= of its own; add confirm, or remove waive=", c.Type)
+		p.problems.Idlef(waive.Pos, "there is nothing to waive: no tool of %s has confirm or approval= without a waive= of its own; add confirm, or remove waive=", c.Type)
 	}
 }
 
-// waiver checks a tool's waive= method against its handler.
-func (s signatures) waiver(t *model.Tool, controller *types.TypeName, handler *types.Signature) {
-	waiver := s.helper(t.Controller, controller, t.Waive)
-	if waiver == nil || matches(waiver, nil, "bool") {
-		return
+// inputMethod is an option whose method takes a context and, if it likes, the tool's input.
+type inputMethod struct {
+	key string
+	// results are the method's, the last of which is error.
+	results []string
+}
+
+var (
+	waiveMethod  = inputMethod{"waive", []string{"bool", "error"}}
+	beforeMethod = inputMethod{"before", []string{"error"}}
+)
+
+func (m inputMethod) spellResults() string {
+	if len(m.results) == 1 {
+		return m.results[0]
+	}
+	return "(" + strings.Join(m.results, ", ") + ")"
+}
+
+// checkInputMethod checks the method that an option names against the tool's handler.
+func (s signatures) checkInputMethod(option inputMethod, name model.Ref, t *model.Tool, controller *types.TypeName, handler *types.Signature) (hasInput bool) {
+	method := s.helper(t.Controller, controller, name)
+	if method == nil || matches(method, nil, option.results...) {
+		return false
 	}
 	if !t.HasInput {
-		s.problems.Errorf(t.Waive.Pos, "%s takes no input, so waive= needs a method of the form %s(ctx) (bool, error); change its signature", t.Method, t.Waive.Name)
-		return
+		s.problems.Errorf(name.Pos, "%s takes no input, so %s= needs a method of the form %s(ctx) %s; change its signature",
+			t.Method, option.key, name.Name, option.spellResults())
+		return false
 	}
 	input := handler.Params().At(1).Type()
-	if params := waiver.Params(); params.Len() == 2 {
+	if params := method.Params(); params.Len() == 2 && !method.Variadic() {
 		taken := params.At(1).Type()
-		t.WaiveHasInput = types.Identical(taken, input) && matches(waiver, []string{typeName(taken)}, "bool")
+		hasInput = types.Identical(taken, input) && matches(method, []string{typeName(taken)}, option.results...)
 	}
-	if !t.WaiveHasInput {
-		s.problems.Errorf(t.Waive.Pos, "for %s, waive= needs a method of the form %s(ctx, %s) (bool, error) or %[2]s(ctx) (bool, error); change its signature",
-			t.Method, t.Waive.Name, types.TypeString(input, types.RelativeTo(s.loaded.Types)))
+	if !hasInput {
+		s.problems.Errorf(name.Pos, "for %s, %s= needs a method of the form %s(ctx, %s) %s or %[3]s(ctx) %[5]s; change its signature",
+			t.Method, option.key, name.Name, types.TypeString(input, types.RelativeTo(s.loaded.Types)), option.spellResults())
+	}
+	return hasInput
+}
+
+// reportHandlerAsBefore reports a before= that names a handler, which would run unguarded.
+func (s signatures) reportHandlerAsBefore(t *model.Tool) {
+	for _, served := range t.Controller.Tools {
+		if served.Method == t.Before.Name {
+			s.problems.Errorf(t.Before.Pos, "%s is the handler of %s, and before= would run it past its requirements and guards; name another method", served.Method, served.Name)
+		}
 	}
 }
 

@@ -60,13 +60,15 @@ func (s signatures) controller(c *model.Controller) {
 		s.parameters(t, decl, signature)
 		s.results(t, decl, signature.Results())
 		for _, name := range t.When {
-			if when := s.helper(c, object, name); when != nil && !matches(when, nil, "bool") {
+			if when := s.helper(c, object, name); when != nil && !matches(when, nil, "bool", "error") {
 				s.problems.Errorf(name.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", name.Name)
 			}
 		}
-		s.waiver(t, object, signature)
+		t.WaiveHasInput = s.checkInputMethod(waiveMethod, t.Waive, t, object, signature)
+		t.BeforeHasInput = s.checkInputMethod(beforeMethod, t.Before, t, object, signature)
+		s.reportHandlerAsBefore(t)
 		s.reportIdleFor(t, decl, signature)
-		if complete := s.helper(c, object, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string") {
+		if complete := s.helper(c, object, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string", "error") {
 			s.problems.Errorf(t.Complete.Pos, "complete= needs a method of the form %s(ctx, runtime.Completion) ([]string, error); change its signature", t.Complete.Name)
 		}
 		if t.Kind != model.KindTool && (t.Input != "" || !t.HasInput) {
@@ -98,8 +100,8 @@ func (s signatures) helper(c *model.Controller, controller *types.TypeName, name
 }
 
 // matches reports whether a method takes a context and then the given types,
-// and returns the result and an error.
-func matches(signature *types.Signature, params []string, result string) bool {
+// and returns the results.
+func matches(signature *types.Signature, params []string, results ...string) bool {
 	var got []string
 	for _, tuple := range []*types.Tuple{signature.Params(), signature.Results()} {
 		for v := range tuple.Variables() {
@@ -107,7 +109,7 @@ func matches(signature *types.Signature, params []string, result string) bool {
 		}
 	}
 	return signature.Params().Len() == 1+len(params) && isContext(signature.Params().At(0).Type()) &&
-		slices.Equal(got[1:], append(params, result, "error"))
+		slices.Equal(got[1:], slices.Concat(params, results))
 }
 
 // reportTypeErrors reports the type errors inside node. Those elsewhere are

@@ -77,6 +77,8 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 				"move it to the type that declares them", t.spec.Name.Name)
 		} else if w != nil {
 			p.reportUnusedWaiver(t.controller, w)
+			p.reportUnusedWithin(t.controller, w)
+			p.reportUnusedTask(t.controller, w)
 		}
 	}
 	for _, file := range files {
@@ -152,6 +154,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	}
 	p.moves(t, own, receiver)
 	p.guards(t, own, shared)
+	p.task(t, own, shared)
 	if t.Gate && t.Hidden {
 		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; remove hidden from it or from its controller")
 	}
