@@ -58,7 +58,7 @@ generate:
 
 build:
 	$(GO) generate ./examples/...
-	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking ./examples/helpdesk ./examples/gateway
+	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/nitrogen ./examples/banking ./examples/helpdesk ./examples/deploy ./examples/gateway
 
 demo: build
 	$(GO) run ./examples/banking/demo bin/banking

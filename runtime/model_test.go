@@ -66,11 +66,12 @@ func (m *model) offForGood() (off names) {
 
 // follow moves the switches that a tool's directive names: on, then off. A name outranks a group.
 func (m *model) follow(tool wiring.Tool) {
-	m.move(tool.Enables, true, tool.For)
 	for _, t := range m.tools {
 		spared := slices.Contains(tool.Enables, t.Name) && !slices.Contains(tool.Disables, t.Name)
 		if isAmong(t, tool.Disables) && !spared {
 			m.move(names{t.Name}, false, tool.For)
+		} else if isAmong(t, tool.Enables) {
+			m.move(names{t.Name}, true, tool.For)
 		}
 	}
 }

@@ -86,6 +86,7 @@ type Client struct {
 	MCP           *client.Client
 	t             testing.TB
 	server        *runtime.Server
+	caller        *runtime.Caller
 	session       runtime.SessionRef
 	notifications atomic.Int64
 	// notified has a value if a notification has come since it was last emptied.
@@ -101,7 +102,7 @@ func Connect(t testing.TB, srv *runtime.Server, options ...Option) *Client {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
-	c := &Client{t: t, server: srv, notified: make(chan struct{}, 1)}
+	c := &Client{t: t, server: srv, caller: cfg.caller, notified: make(chan struct{}, 1)}
 	ctx := reasons.Listen(runtime.ContextWithCaller(context.Background(), cfg.caller), &reasons.Listener{
 		Refused:   func(name string, reason reasons.Reason) { c.reasons.Store(name, reason) },
 		Connected: func(session string) { c.session = runtime.SessionRef(session) },
@@ -219,7 +220,7 @@ func Call[Out any](c *Client, tool runtime.ToolName, input any) Out {
 
 // Try calls a tool with its input, or nil. Out is what the handler returns, a
 // string if that is only an error, or *mcp.CallToolResult for the whole result.
-// The error wraps [ErrRefused], with the cause, or
+// The error wraps [ErrRefused], with the cause, or is a [*Pending], or
 // has the text of a tool error.
 func Try[Out any](c *Client, tool runtime.ToolName, input any) (out Out, _ error) {
 	c.reasons.Delete(string(tool))
@@ -244,7 +245,7 @@ func Try[Out any](c *Client, tool runtime.ToolName, input any) (out Out, _ error
 	case result.IsError && strings.HasPrefix(text, refusal):
 		return out, fmt.Errorf("%w: %s", ErrRefused, text)
 	case result.IsError:
-		return out, errors.New(text)
+		return out, errorOf(result, text)
 	default:
 		err = decode(result, text, &out)
 		return out, err

@@ -23,7 +23,8 @@ const (
 
 // Run tests the contract of [runtime.Store]. a and b are two handles on one
 // store, as two replicas hold them; they may be the same value. The tests use
-// random keys, so the store need not be empty.
+// random keys, so the store need not be empty. That of [runtime.OperableStore] is
+// tested if b implements it.
 func Run(t *testing.T, a, b runtime.Store) {
 	for _, test := range []struct {
 		name string
@@ -32,6 +33,7 @@ func Run(t *testing.T, a, b runtime.Store) {
 		{"swap", suite.swapIsConditional}, {"keys", suite.keysAreApart}, {"expiry", suite.sessionsExpire},
 		{"claim", suite.claimIsExclusive}, {"rate", suite.rateIsShared}, {"events", suite.eventsArriveOnce},
 		{"linearizable", suite.historyIsLinearizable},
+		{"sessions", suite.sessionsAreListed}, {"clear rate", suite.rateIsCleared},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			s := suite{t, a, b}

@@ -46,6 +46,13 @@ type Person struct{ Issuer, Tenant, Subject string }
 
 func (p Person) digest() string { return seal.Digest("person", p.Issuer, p.Tenant, p.Subject) }
 
+func (p Person) tenantDigest() string {
+	if p.Tenant == "" {
+		return ""
+	}
+	return seal.Digest("tenant", p.Tenant)
+}
+
 // Details are what a request is about.
 type Details struct {
 	Tool   policy.Name
@@ -78,6 +85,8 @@ type Request struct {
 	By      string `json:"by"`
 	Call    string `json:"call"`
 	Decider string `json:"decider,omitempty"`
+	// Tenant is a digest of the asker's, if it has one.
+	Tenant string `json:"tenant,omitempty"`
 }
 
 type docket struct {
@@ -156,7 +165,8 @@ func (d *Desk) update(ctx context.Context, edit func(*docket) error) error {
 
 func newRequest(about Details, role string) Request {
 	asker := about.Asker.digest()
-	return Request{Role: role, Status: Waiting, By: asker, Call: seal.Digest(asker, about.Client, string(about.Tool), role, string(about.Arguments))}
+	call := seal.Digest(asker, about.Client, string(about.Tool), role, string(about.Arguments))
+	return Request{Role: role, Status: Waiting, By: asker, Call: call, Tenant: about.Asker.tenantDigest()}
 }
 
 // Find returns the open request of a call, or nil. Its error says if there is no room for one either.
@@ -262,7 +272,9 @@ type Approver struct {
 }
 
 func (a Approver) mayDecide(r Request) bool {
-	return r.Status == Waiting && slices.Contains(a.Roles, r.Role) && r.By != a.digest()
+	// Each tenant gives out roles for itself.
+	isForeign := r.Tenant != "" && a.Tenant != "" && r.Tenant != a.tenantDigest()
+	return !isForeign && r.Status == Waiting && slices.Contains(a.Roles, r.Role) && r.By != a.digest()
 }
 
 // Open is a request with its details.

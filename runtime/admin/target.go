@@ -1,0 +1,99 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime"
+)
+
+type identity struct {
+	Issuer  string `json:"issuer,omitempty"`
+	Tenant  string `json:"tenant,omitempty"`
+	Subject string `json:"subject"`
+}
+
+// person is an identity as an operator gives it.
+type person struct {
+	// Who the caller is, as in the audit log.
+	Subject string `json:"subject,omitempty"`
+	// May be left out if all callers have the same one.
+	Issuer string `json:"issuer,omitempty"`
+	Tenant string `json:"tenant,omitempty"`
+}
+
+// resolve fills in an issuer that was left out.
+func (p person) resolve(ctx context.Context) (runtime.Identity, error) {
+	id := runtime.Identity{Issuer: p.Issuer, Tenant: p.Tenant, Subject: p.Subject}
+	if id.Issuer != "" {
+		return id, nil
+	}
+	known := serverOf(ctx).Issuers(ctx)
+	if known == nil {
+		known = []runtime.Identity{callerOf(ctx).Identity} // the operator has come in by the same door
+	}
+	if i := slices.IndexFunc(known, func(k runtime.Identity) bool { return k.Issuer != known[0].Issuer }); i >= 0 {
+		return id, runtime.Errorf("give the issuer: callers have several, such as %q and %q", known[0].Issuer, known[i].Issuer)
+	}
+	id.Issuer = known[0].Issuer
+	hasOneTenant := known[0].Tenant != "*" && !slices.ContainsFunc(known, func(k runtime.Identity) bool { return k.Tenant != known[0].Tenant })
+	if hasOneTenant {
+		id.Tenant = cmp.Or(id.Tenant, known[0].Tenant)
+	}
+	return id, nil
+}
+
+// whom is a person, a session or everyone.
+type whom struct {
+	person
+	// A session, as the audit log or admin_sessions names it.
+	Session  string `json:"session,omitempty"`
+	Everyone bool   `json:"everyone,omitempty"`
+}
+
+func (w whom) resolve(ctx context.Context) (runtime.Target, error) {
+	isPerson := w.person != person{}
+	switch {
+	case isPerson && w.Session == "" && !w.Everyone:
+		return w.person.resolve(ctx)
+	case !isPerson && w.Session != "" && !w.Everyone:
+		return runtime.SessionRef(w.Session), nil
+	case !isPerson && w.Session == "" && w.Everyone:
+		return runtime.Everyone, nil
+	}
+	return nil, runtime.Errorf("give one of subject, session and everyone")
+}
+
+// describe says whom a target has matched, so that a misspelt subject shows.
+func describe(ctx context.Context, target runtime.Target) string {
+	id, isIdentity := target.(runtime.Identity)
+	if ref, isSession := target.(runtime.SessionRef); isSession {
+		return "the session " + string(ref)
+	} else if !isIdentity {
+		return "everyone"
+	}
+	text := fmt.Sprintf("the subject %q of the issuer %q", id.Subject, id.Issuer)
+	if id.Tenant != "" {
+		text += fmt.Sprintf(" and the tenant %q", id.Tenant)
+	}
+	sessions, err := serverOf(ctx).Sessions(ctx, id)
+	switch {
+	case err != nil:
+		return text + ", whose sessions cannot be listed"
+	case len(sessions) == 0:
+		return text + ", who has no session now (check the spelling)"
+	case len(sessions) == 1:
+		return text + ", who has 1 session now"
+	}
+	return fmt.Sprintf("%s, who has %d sessions now", text, len(sessions))
+}
+
+// public lets an operator read an error even under runtime.WithMaskedErrors.
+func public(err error) error {
+	if err == nil {
+		return nil
+	}
+	return runtime.Errorf("%w", err)
+}

@@ -1,0 +1,72 @@
+package nitrotest
+
+import (
+	"errors"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
+)
+
+// Pending is the error of a call that has outlasted [runtime.WithTaskWait]. Give the
+// server a wait of zero, and a call that cannot finish at once returns one at once.
+type Pending struct {
+	// Task is the id of a task that is still running, and Approval that of a request that waits. One is set.
+	Task, Approval string
+	text           string
+}
+
+func (p *Pending) Error() string { return p.text }
+
+// errorOf returns the error of a result that is one.
+func errorOf(result *mcp.CallToolResult, text string) error {
+	p := &Pending{text: text}
+	p.Task, _ = result.Meta.GetMetaField("nitrogen/task").(string)
+	p.Approval, _ = result.Meta.GetMetaField("nitrogen/approval").(string)
+	if p.Task == "" && p.Approval == "" {
+		return errors.New(text)
+	}
+	return p
+}
+
+// Start calls a tool that must not finish within its call, and returns what it waits for.
+func Start(c *Client, tool runtime.ToolName, input any) *Pending {
+	c.t.Helper()
+	_, err := Try[*mcp.CallToolResult](c, tool, input)
+	pending, isPending := errors.AsType[*Pending](err)
+	if !isPending {
+		c.t.Fatalf("%s is neither running nor waiting for approval (its error: %v)", tool, err)
+	}
+	return pending
+}
+
+// Await waits for a task to end, and returns what [Try] would have.
+func Await[Out any](c *Client, task string) (Out, error) {
+	for {
+		out, err := Try[Out](c, tasks.AwaitTool, tasks.ToolInput{ID: task})
+		if _, isPending := errors.AsType[*Pending](err); !isPending {
+			return out, err
+		}
+		<-time.After(time.Millisecond) // under a wait of zero this loop would otherwise keep a bubble's clock still
+	}
+}
+
+// Cancel asks a task to stop. [Await] says how it ends.
+func (c *Client) Cancel(task string) {
+	c.t.Helper()
+	Call[string](c, tasks.CancelTool, tasks.ToolInput{ID: task})
+}
+
+// Approve approves a request as the caller that the client has [As]. The server needs no admin tools for it.
+func (c *Client) Approve(approval string) {
+	c.t.Helper()
+	c.must(c.server.Decide(c.t.Context(), c.caller, approval, true))
+}
+
+// Deny is [Client.Approve] for a no.
+func (c *Client) Deny(approval string) {
+	c.t.Helper()
+	c.must(c.server.Decide(c.t.Context(), c.caller, approval, false))
+}
