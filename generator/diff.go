@@ -86,9 +86,10 @@ func manifestCommand(cfg Config, file string) string {
 // blindSpots lists the places where a change to the code may leave the manifest the same.
 func blindSpots(server *model.Server, dir string) string {
 	const most = 5
-	effects := slices.Clone(server.Stray)
+	effects := slices.Concat(server.Stray, server.StrayRevocations)
 	for t := range server.Tools() {
 		effects = append(effects, server.Effects[t]...)
+		effects = append(effects, server.Revocations[t]...)
 	}
 	var lines []string
 	for _, e := range effects {

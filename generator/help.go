@@ -2,12 +2,16 @@ package generator
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/nitrogen/nitrogen/generator/internal/diag"
 	"github.com/nitrogen/nitrogen/generator/internal/directive"
 )
+
+// docLink is a Markdown link to a page of the manual.
+var docLink = regexp.MustCompile(`\[(\w+)\]\((\w+\.md)\)`)
 
 // Help describes the named directive and its options or, for "", lists them all.
 func Help(name string) (string, error) {
@@ -26,7 +30,7 @@ func Help(name string) (string, error) {
 	default:
 		fmt.Fprintf(&text, "%s, on a %s\n\n%s\n\n", spec.Usage(), spec.On, spec.Help)
 		for _, option := range spec.Options {
-			row(option.Usage(), option.Help)
+			row(option.Usage(), docLink.ReplaceAllString(option.Help, "$1 (docs/$2)"))
 		}
 	}
 	err := table.Flush()

@@ -30,6 +30,7 @@ func inspectGuards(t *model.Tool, in []analysed, problems *diag.List) {
 	reportShutOut(t, in, problems)
 	for _, a := range in {
 		a.warnOfExposure(t, problems)
+		a.warnOfChangesBefore(t, problems)
 	}
 	if t.ForPos.IsValid() && !slices.ContainsFunc(in, func(a analysed) bool { return a.maySetSwitchOrRole(t) }) {
 		problems.Warnf(t.ForPos, "for= has no effect, since %s moves no switch and grants no role; add enables= or disables=, or remove it", t.Name)
@@ -67,7 +68,7 @@ func (a analysed) warnOfExposure(t *model.Tool, problems *diag.List) {
 	default:
 		return
 	}
-	if t.AlwaysConfirm || len(t.Budgets) > 0 || a.Has(t, model.Confirm) {
+	if t.AlwaysConfirm || t.NeedsApproval() || len(t.Budgets) > 0 || a.Has(t, model.Confirm) {
 		return
 	}
 	var unheeded []*model.Tool

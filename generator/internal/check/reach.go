@@ -53,6 +53,7 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 		reportTwice(workflowsOf(server.Packages), problems)
 		TaskTools(server.Packages, problems)
 		warnOfSharedPools(server, problems)
+		warnOfGrantedApprovers(server, problems)
 	}
 	for _, pkg := range pkgs {
 		in := containing(all, pkg)

@@ -39,6 +39,11 @@ var rules = []rule{
 	{[]string{"unless"}, (*pair).unless},
 	{[]string{"confirm", "waive"}, (*pair).confirm},
 	{[]string{"waive"}, (*pair).waive},
+	{[]string{"waive"}, (*pair).waivedApproval},
+	{[]string{"approval"}, (*pair).approval},
+	{[]string{"within"}, (*pair).within},
+	{[]string{"before"}, (*pair).precheck},
+	{[]string{"task"}, (*pair).task},
 	{[]string{"for"}, (*pair).lifetime},
 	{[]string{"code"}, (*pair).code},
 	{[]string{"groups"}, (*pair).groups},
@@ -80,6 +85,7 @@ func Compare(was, now *Manifest) *Report {
 	c.workflows()
 	c.newTools()
 	c.order()
+	c.revocations() // last, since any earlier finding starts the search
 	return c.report
 }
 
@@ -226,8 +232,17 @@ func describeRequirements(t *tool) (clauses []string) {
 	if len(t.Confirm) > 0 {
 		clauses = append(clauses, "asks "+describeAsking(t.Confirm))
 	}
+	if t.Approval != "" {
+		clauses = append(clauses, "needs the approval of the role "+inert(t.Approval))
+	}
 	if t.Waive != "" {
 		clauses = append(clauses, "goes unasked when "+inert(t.Waive)+" says so")
+	}
+	if t.Before != "" {
+		clauses = append(clauses, "is checked first by "+inert(t.Before))
+	}
+	if t.Task {
+		clauses = append(clauses, "runs as a task")
 	}
 	return clauses
 }

@@ -168,6 +168,59 @@ func TestRequirementsAndGuards(t *testing.T) {
 	}
 }
 
+func TestApprovalAndTasks(t *testing.T) {
+	for _, c := range []change{
+		{`<approval:'a'=>confirm:['*']>`, "+t no longer needs a second person's approval."},
+		{`approval:<'a'=>'b'>`, "+t is now approved by the role b; that was for a to do."},
+		{`<title:'T'=>approval:'a',within:'2h',waive:'small'>`, "=gains approval=a"},
+		{`approval:'a'<,within:'15m'=>>`, "+a request lasts 1h, and lasted 15m."},
+		{`approval:'a'<=>,within:'2h'>`, "+a request lasts 2h, and lasted 1h."},
+		{`approval:'a'<,within:'2h'=>>`, "=loses within=2h"},
+		{`approval:'a'<=>,within:'1h'>`, "=gains within=1h"},
+		{`approval:'a'<=>,waive:'small'>`, "+t no longer needs a second person's approval when small says so."},
+		{`approval:'a',waive:<'small'=>'known'>`, "+when known says so; that was for small to say."},
+		{`approval:'a'<,waive:'small'=>>`, "=loses waive=small"},
+		{`<before:'a'=>title:'T'>`, "+t is no longer checked first by a."},
+		{`before:<'a'=>'b'>`, "+t is no longer checked first by a, but by b."},
+		{`<title:'T'=>before:'a'>`, "=gains before=a"},
+		{`title:'T'<=>,task:true>`, "!t is now a task"},
+		{`title:'T'<,task:true=>>`, "!await_task and cancel_task are gone."},
+		{`title:'T'<,task:true=>>},{name:'u',task:true`, "=t is no longer a task"},
+		{`title:'T'<=>},{name:'u',task:true,approval:'a',before:'b'>`, "+it needs the approval of the role a; it is checked first by b; it runs as a task."},
+	} {
+		change{"{name:'t'," + c.tools + "}", c.want}.check(t)
+	}
+}
+
+func TestRevocations(t *testing.T) {
+	const others, noLess = `,{name:'a',groups:['@g']},{name:'b',groups:['@g']}`, "=take away no less"
+	for _, c := range []change{
+		{`<RevokeTools:['a']=>>`, "+t no longer revokes a for the session."},
+		{`RevokeTools:[<'@g'=>'a'>]`, "+t no longer revokes b for the session."},
+		{`RevokeTools:[<'merge'=>'a'>]`, "+t no longer revokes merge for the session."},
+		{`RevokeTools:[<'a'=>'*'>]`, "+t no longer revokes a for"},
+		{`RevokeTools:[<'*'=>'a'>]`, "+t no longer revokes a computed name"},
+		{`RevokeTools:[<'(all)'=>'*'>]`, "+t no longer revokes every tool"},
+		{`<RevokeTools=>DisableTools>:['a']`, "+t no longer revokes a"},
+		{`<RevokeForCaller=>RevokeTools>:['a']`, "+t no longer revokes a for the caller."},
+		{`<RevokeTools:['a']=>Lockdown:['@g']>`, "+t no longer revokes a"},
+		{`<Lockdown:[]=>RevokeTools:['@g']>`, "+t no longer locks the session down."},
+		{`Lockdown:[<'a'=>'@g'>]`, "+t now keeps b in its lockdown."},
+		{`Lockdown:[<=>'*'>]`, "+t now keeps a computed name"},
+		{`<=>RevokeTools:['*'],Lockdown:['a']>`, noLess},
+		{`RevokeTools:[<'a'=>'@g'>]`, noLess},
+		{`RevokeTools:[<'*'=>'(all)'>]`, noLess},
+		{`<RevokeTools=>RevokeForCaller>:['a']`, noLess},
+		{`<RevokeTools:['a']=>Lockdown:['b']>`, noLess},
+		{`<Lockdown:['a']=>RevokeTools:['(all)']>`, noLess},
+		{`Lockdown:[<'@g'=>'a'>]`, noLess},
+	} {
+		change{"{name:'t',code:{" + c.tools + "}}" + others, c.want}.check(t)
+	}
+	change{`{name:'t',code:{RevokeTools:['@g']}},{name:'a',groups:['@g']},{name:'b'<,groups:['@g']=>>}`, "+t no longer revokes b"}.check(t)
+	change{`{name:'t',code:{Lockdown:['@g']}},{name:'a',groups:['@g']},{name:'b'<=>,groups:['@g']>}`, "+t now keeps b"}.check(t)
+}
+
 func TestSchemas(t *testing.T) {
 	field := func(schema string) string { return `{type:'object',properties:{n:` + schema + `}}` }
 	tree := func(leaf string) string {

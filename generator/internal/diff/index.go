@@ -54,6 +54,7 @@ func index(doc *document) *Manifest {
 	}
 	m.byName[""] = m.anyCall
 	for _, t := range m.callers() {
+		t.revokes = t.Code.takeRevocations()
 		t.moves = m.movesOf(t)
 		m.addWrites(t)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	strictjson "github.com/go-jose/go-jose/v4/json"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -55,11 +56,17 @@ type tool struct {
 	Waive       string          `json:"waive,omitempty"`
 	Budgets     []budget        `json:"budgets,omitempty"`
 	For         duration        `json:"for,omitempty"`
+	Approval    string          `json:"approval,omitempty"`
+	Within      duration        `json:"within,omitempty"`
+	Before      string          `json:"before,omitempty"`
+	Task        bool            `json:"task,omitempty"`
 	Input       any             `json:"inputSchema,omitempty"`
 	Output      any             `json:"outputSchema,omitempty"`
 
 	// moves says what a call does to the switch of each tool that it names.
 	moves map[string]move
+	// revokes holds the revocations, which are taken out of Code.
+	revokes code
 }
 
 var hintNames = []string{"readonly", "destructive", "idempotent", "openworld"}
@@ -69,18 +76,22 @@ type code map[string][]string
 
 // The keys of a [code].
 const (
-	codeEnable     = "EnableTools"
-	codeDisable    = "DisableTools"
-	codeGrant      = "GrantRoles"
-	codeTransition = "Transition"
-	codeReset      = "ResetSession"
-	codeTaint      = "taint"
-	codeConfirm    = "confirm"
+	codeEnable          = "EnableTools"
+	codeDisable         = "DisableTools"
+	codeGrant           = "GrantRoles"
+	codeTransition      = "Transition"
+	codeReset           = "ResetSession"
+	codeTaint           = "taint"
+	codeConfirm         = "confirm"
+	codeRevoke          = "RevokeTools"
+	codeRevokeForCaller = "RevokeForCaller"
+	// codeLockdown holds the names that are kept.
+	codeLockdown = "Lockdown"
 	// codeEscape is a context that reaches unknown code, which may do any of the others.
 	codeEscape = "escape"
 )
 
-var codeKeys = []string{codeEnable, codeDisable, codeGrant, codeTransition, codeReset, codeTaint, codeConfirm, codeEscape}
+var codeKeys = append([]string{codeEnable, codeDisable, codeGrant, codeTransition, codeReset, codeTaint, codeConfirm, codeEscape}, revocationKeys...)
 
 // computed stands for a name that is not known until the code runs.
 const computed = "*"
@@ -173,11 +184,28 @@ func decode(text []byte) (*document, error) {
 	if *head.Format != 1 {
 		return nil, fmt.Errorf("it has format %d, and this release of nitrogen reads only format 1", *head.Format)
 	}
+	if err := refuseRepeats(text); err != nil {
+		return nil, err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber()
 	doc := new(document)
 	return doc, decoder.Decode(doc)
+}
+
+// refuseRepeats fails on valid JSON that has a key twice in one object, of which package json would keep the last.
+func refuseRepeats(text []byte) error {
+	decoder := strictjson.NewDecoder(bytes.NewReader(text))
+	decoder.SetNumberType(strictjson.UnmarshalJSONNumber)
+	err := decoder.Decode(new(any))
+	if err == nil {
+		return nil
+	}
+	if rest, ok := strings.CutPrefix(err.Error(), "json: duplicate key '"); ok {
+		return fmt.Errorf("it has the member %s twice in one object", inert(strings.TrimSuffix(rest, "' in object")))
+	}
+	return err
 }
 
 // explain restates an error of package json without Go's names or the file's raw text.

@@ -48,9 +48,11 @@ func TestUnreadable(t *testing.T) {
 		with(`"later\u001b": 1`):    "the member `later\\x1b`, which this release of nitrogen does not know",
 		with(`"code": {"Fly": []}`): "the member Fly",
 		with(`"hints": {"x":true}`): "the member x",
-		with(`"rate": "5"`):         "is not a span of time",
-		with(`"budgets": [{}]`):     "lacks its argument",
-		with(`"hidden": "yes"`):     "line 3 has a JSON string",
+		with(`"name": "x"`):         "the member name twice in one object",
+		with(`"outputSchema": {"a\u001b": 1e999, "a\u001b": 2}`): "the member `a\\x1b` twice",
+		with(`"rate": "5"`):     "is not a span of time",
+		with(`"budgets": [{}]`): "lacks its argument",
+		with(`"hidden": "yes"`): "line 3 has a JSON string",
 	} {
 		if _, err := Read([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", text, err, cause)

@@ -55,13 +55,41 @@ func (c *Code) Trace(server *model.Server, linkage load.Linkage) {
 
 	t := newTracer(all, linkage.Main == "")
 	server.Effects = map[*model.Tool][]model.Effect{}
+	server.Revocations = map[*model.Tool][]model.Effect{}
+	server.Refused = map[*model.Tool][]model.Effect{}
 	for _, pkg := range server.Packages {
 		for tool := range pkg.Tools() {
-			server.Effects[tool] = t.ofHandler(methodName(pkg.Path, tool.Controller.Type, tool.Method))
+			handler := t.ofHandler(methodName(pkg.Path, tool.Controller.Type, tool.Method))
+			server.Effects[tool], server.Revocations[tool] = splitRevocations(handler)
+			if tool.Before.Name != "" {
+				addBefore(server, tool, t.ofHandler(methodName(pkg.Path, tool.Controller.Type, tool.Before.Name)))
+			}
 		}
 	}
 	server.Blind = all.blind
-	server.Stray = slices.Concat(t.strays(), all.strays, all.blind)
+	server.Stray, server.StrayRevocations = splitRevocations(slices.Concat(t.strays(), all.strays, all.blind))
+}
+
+func splitRevocations(all []model.Effect) (others, revocations []model.Effect) {
+	for _, e := range all {
+		if e.Kind.Revokes() {
+			revocations = append(revocations, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	return others, revocations
+}
+
+// addBefore records the effects of a tool's before= method, which may ask but cannot change the session.
+func addBefore(server *model.Server, tool *model.Tool, effects []model.Effect) {
+	for _, e := range effects {
+		if e.Kind == model.Confirm {
+			server.Effects[tool] = append(server.Effects[tool], e)
+		} else if e.Kind != model.Escape {
+			server.Refused[tool] = append(server.Refused[tool], e)
+		}
+	}
 }
 
 // findings are what some packages hold that bears on sessions.

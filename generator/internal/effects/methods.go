@@ -3,6 +3,7 @@ package effects
 import (
 	"go/types"
 
+	"github.com/nitrogen/nitrogen/generator/internal/load"
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 )
 
@@ -24,10 +25,16 @@ var contextMethods = map[string]contextMethod{
 	"ResetSession": {model.Reset, shape{params: 0}},
 	"Taint":        {model.Taint, shape{params: 1}},
 
-	// These only take tools away.
-	"RevokeTools": {}, "RevokeForCaller": {}, "Lockdown": {},
+	// These only take tools away. They are followed for the manifest, and not for proofs.
+	"RevokeTools":     {model.Revoke, shape{params: 1, needsRuntime: true}},
+	"RevokeForCaller": {model.RevokeForCaller, shape{params: 1, needsRuntime: true}},
+	"Lockdown":        {model.Lockdown, shape{params: 1, needsRuntime: true}},
+
+	// A server's methods move no switch, role, state or gate. They lift revocations and
+	// labels, on which no proof rests, and end sessions, whose successors start afresh.
+	"Server": {},
 	// These only read.
-	"Caller": {}, "Server": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
+	"Caller": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
 	// These speak to the client.
 	"Progress": {}, "Log": {}, "Input": {},
 	// This adds to the audit event.
@@ -36,12 +43,24 @@ var contextMethods = map[string]contextMethod{
 
 func isEffect(method string) bool { return contextMethods[method].effect != "" }
 
-// mayBeEffect reports whether a method may stand for one with an effect. Taint is
-// a common name, and to miss it spoils no proof, so its signature must fit too.
+// mayBeEffect reports whether a method may stand for one with an effect. Taint is a common
+// name, and a server has a RevokeTools too. To miss those spoils no proof, so their signatures must fit.
 func mayBeEffect(method *types.Func) bool {
-	if contextMethods[method.Name()].effect != model.Taint {
-		return isEffect(method.Name())
+	switch effect := contextMethods[method.Name()].effect; {
+	case effect == model.Taint:
+		return takesOnly(method, "string")
+	case effect.Revokes():
+		return takesOnly(method, load.WiringPath+".ToolName")
 	}
+	return isEffect(method.Name())
+}
+
+// takesOnly reports whether a method's one parameter is variadic, of the named type.
+func takesOnly(method *types.Func, typeName string) bool {
 	signature := method.Signature()
-	return signature.Variadic() && signature.Params().Len() == 1 && signature.Params().At(0).Type().String() == "[]string"
+	if !signature.Variadic() || signature.Params().Len() != 1 {
+		return false
+	}
+	list, isSlice := signature.Params().At(0).Type().(*types.Slice)
+	return isSlice && types.Unalias(list.Elem()).String() == typeName
 }

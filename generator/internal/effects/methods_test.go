@@ -36,3 +36,12 @@ func reflectedShape(method reflect.Method) shape {
 	}
 	return s
 }
+
+// The analysis lets a handler do anything with ctx.Server().
+func TestNoMethodOfTheServerIsAnEffect(t *testing.T) {
+	for method := range reflect.TypeFor[*runtime.Server]().Methods() {
+		if mayGrant(method.Name) {
+			t.Errorf("Server.%s can make a tool visible, so ExecutionContext.Server is no longer harmless", method.Name)
+		}
+	}
+}

@@ -49,7 +49,8 @@ func (c *Code) readDependency(pkg *packages.Package, linkage load.Linkage) (foun
 	for _, file := range files {
 		for node := range ast.Preorder(file) {
 			at := node.Pos()
-			if wiresByHand(node) {
+			// The runtime's own controllers adjust their wiring, but add no effect to it.
+			if wiresByHand(node) && !load.IsRuntime(pkg.PkgPath) {
 				found.blindSpot(fset.Position(at), wiredByHand)
 			}
 			if path := importPath(node); linkage.Owns(path) {
@@ -68,7 +69,7 @@ func (c *Code) readDependency(pkg *packages.Package, linkage load.Linkage) (foun
 
 func mayGrant(method string) bool {
 	effect := contextMethods[method].effect
-	return isEffect(method) && effect != model.Disable && effect != model.Taint
+	return isEffect(method) && effect != model.Disable && effect != model.Taint && !effect.Revokes()
 }
 
 const wiredByHand = "tools are wired by hand"

@@ -188,9 +188,11 @@ func (s *scanner) changesSession(selector *ast.SelectorExpr) bool {
 
 func (s *scanner) effect(at inspector.Cursor, selector *ast.SelectorExpr) {
 	kind, own := contextMethods[selector.Sel.Name].effect, s.owns(selector.X)
+	if kind == model.Reset || kind == model.Lockdown {
+		s.sites = append(s.sites, site{model.Effect{Kind: kind, Nameless: true, Pos: s.fset.Position(selector.Sel.Pos())}, own, -1})
+	}
 	switch call := calledAt(at); {
 	case kind == model.Reset:
-		s.sites = append(s.sites, site{model.Effect{Kind: kind, Pos: s.fset.Position(selector.Sel.Pos())}, own, -1})
 	case call == nil || s.isMethodExpr(selector):
 		s.sites = append(s.sites, site{s.computed(kind, selector.Sel), own, -1})
 	default:
@@ -211,7 +213,7 @@ func (s *scanner) call(expr *ast.CallExpr) {
 	callee := typeutil.StaticCallee(info, expr)
 	if callee != nil && callee.Pkg() != nil && load.IsRuntime(callee.Pkg().Path()) {
 		if callee.FullName() == load.RuntimePath+".Confirm" && len(expr.Args) > 0 {
-			s.sites = append(s.sites, site{model.Effect{Kind: model.Confirm, Pos: s.fset.Position(expr.Pos())}, s.owns(expr.Args[0]), -1})
+			s.sites = append(s.sites, site{model.Effect{Kind: model.Confirm, Nameless: true, Pos: s.fset.Position(expr.Pos())}, s.owns(expr.Args[0]), -1})
 		}
 		return
 	}

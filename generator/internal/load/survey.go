@@ -17,9 +17,9 @@ type Linkage struct {
 	// Main is empty for the packages with directives that no main package imports.
 	Main string
 	// Own are the user's packages that have directives or can reach the runtime, and
-	// Foreign the dependencies that do.
+	// Foreign the dependencies that do, with the runtime's own generated controllers.
 	Own, Foreign []*packages.Package
-	// Rest are the runtime itself and the packages that know nothing of it.
+	// Rest are the remainder of the runtime, and the packages that know nothing of it.
 	Rest []*packages.Package
 	// Unlinked has the paths of those of Own and Foreign that Main does not import.
 	Unlinked []string
@@ -110,7 +110,9 @@ func Survey(ctx context.Context, dir string, tags, patterns []string) (given []s
 			consider(l)
 		}
 	}
-	unlinked := slices.DeleteFunc(workspace, func(pkg *packages.Package) bool { return linked[pkg] || !s.declares[pkg] })
+	unlinked := slices.DeleteFunc(workspace, func(pkg *packages.Package) bool {
+		return linked[pkg] || !s.declares[pkg] || IsRuntime(pkg.PkgPath)
+	})
 	if slices.ContainsFunc(unlinked, func(pkg *packages.Package) bool { return slices.Contains(given, pkg.PkgPath) }) || len(programs) == 0 {
 		consider(s.link("", unlinked...))
 	}
@@ -144,6 +146,8 @@ func (s survey) link(main string, from ...*packages.Package) Linkage {
 	l := Linkage{Main: main}
 	for pkg := range packages.Postorder(from) {
 		switch {
+		case IsRuntime(pkg.PkgPath) && hasOutput(pkg):
+			l.Foreign = append(l.Foreign, pkg)
 		case !s.touches[pkg] || IsRuntime(pkg.PkgPath):
 			l.Rest = append(l.Rest, pkg)
 		case Editable(pkg):

@@ -18,6 +18,11 @@ type Server struct {
 	Effects map[*Tool][]Effect
 	// Stray are effects that cannot be tied to a handler, so any call may have them.
 	Stray []Effect
+	// Revocations and StrayRevocations are as Effects and Stray. They are kept apart, since no proof rests on them.
+	Revocations      map[*Tool][]Effect
+	StrayRevocations []Effect
+	// Refused holds the changes that each tool's before= method tries to make, and cannot.
+	Refused map[*Tool][]Effect
 	// Blind are the places that hide code or tools from the analysis. While there is
 	// one, nothing is proved.
 	Blind []Effect
@@ -69,7 +74,9 @@ type Effect struct {
 	Kind EffectKind
 	// Name is the tool, group, role, state or label. It is empty if it is computed.
 	Name string
-	Pos  token.Position
+	// Nameless says that the effect stands for a call, and not for a name given to it.
+	Nameless bool
+	Pos      token.Position
 	// Doubt, if set, says why the effect is only assumed.
 	Doubt string
 }
@@ -80,13 +87,20 @@ func (e Effect) Narrows() bool { return e.Kind == Disable || e.Kind == Taint || 
 // EffectKind stands for the method of the execution context, or the function, that has an effect.
 type EffectKind string
 
+// Revokes reports whether the kind takes tools away for good.
+func (k EffectKind) Revokes() bool { return k == Revoke || k == RevokeForCaller || k == Lockdown }
+
 // The kinds of effect.
 const (
-	Enable     EffectKind = "EnableTools"
-	Disable    EffectKind = "DisableTools"
-	Grant      EffectKind = "GrantRoles"
-	Transition EffectKind = "Transition"
-	Reset      EffectKind = "ResetSession"
+	Enable          EffectKind = "EnableTools"
+	Disable         EffectKind = "DisableTools"
+	Grant           EffectKind = "GrantRoles"
+	Transition      EffectKind = "Transition"
+	Reset           EffectKind = "ResetSession"
+	Revoke          EffectKind = "RevokeTools"
+	RevokeForCaller EffectKind = "RevokeForCaller"
+	// Lockdown is a nameless effect for the call, and one for each name that it keeps.
+	Lockdown EffectKind = "Lockdown"
 	// Taint is ctx.Taint. Its name is a label.
 	Taint EffectKind = "taint"
 	// Confirm is runtime.Confirm. It has no name.

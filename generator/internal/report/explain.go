@@ -23,6 +23,10 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 		section("Guards", guards...)
 	}
 
+	if t.Task {
+		section("Runs", "as a task, which may outlive its request; its changes commit when the handler returns")
+	}
+
 	// The plainest way is the best answer: one that needs no credentials, no assumption and no operator.
 	for _, q := range []reach.Question{{Anonymous: true}, {}, {Assume: true}, {Cleared: true}, {Assume: true, Cleared: true}} {
 		q.Tool = t

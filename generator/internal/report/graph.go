@@ -122,6 +122,9 @@ func (g *graph) tool(t *model.Tool) string {
 		lines = append(lines, "when "+model.Join(t.When, " and "))
 	}
 	lines = append(lines, guardNotes(g.server, t)...)
+	if t.Task {
+		lines = append(lines, "task")
+	}
 	if len(t.After) > 0 {
 		lines = append(lines, "asserts after "+model.Join(t.After, ", "))
 	}

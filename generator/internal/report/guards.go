@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 	"github.com/nitrogen/nitrogen/internal/span"
@@ -32,9 +33,14 @@ func guardLines(server *model.Server, t *model.Tool) (lines []string) {
 	computed := codeLabels(server, t)
 	add(len(t.Taints) > 0, "taints the session with "+model.Join(t.Taints, ", "))
 	add(computed != "", "its code may taint the session with "+computed)
+	add(t.Before.Name != "", t.Controller.Type+"."+t.Before.Name+" may refuse the call first")
 	add(t.AlwaysConfirm, "asks the person first")
 	add(len(t.Confirm) > 0, "asks the person first while the session carries "+carried(t.Confirm))
-	add(t.Waive.Name != "", "does not ask if "+t.Controller.Type+"."+t.Waive.Name+" says true")
+	add(t.NeedsApproval(), fmt.Sprintf("needs the approval of a second person whose credentials hold the role %s, within %s",
+		model.Join([]model.Ref{t.Approval}, ""), span.Text(cmp.Or(t.Within, time.Hour))))
+	waived := " if " + t.Controller.Type + "." + t.Waive.Name + " says true"
+	add(t.Waive.Name != "" && t.Confirms(), "does not ask"+waived)
+	add(t.Waive.Name != "" && t.NeedsApproval(), "needs no approval"+waived)
 	add(server.Has(t, model.Confirm), "its code may ask the person")
 	for _, b := range t.Budgets {
 		line := fmt.Sprintf("%s may add up to %d in any %s", model.Join([]model.Ref{b.Argument}, ""), b.Limit, span.Text(b.Per))

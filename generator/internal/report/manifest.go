@@ -48,6 +48,10 @@ type entry struct {
 	Waive       string          `json:"waive,omitempty"`
 	Budgets     []budgetEntry   `json:"budgets,omitempty"`
 	For         string          `json:"for,omitempty"`
+	Approval    string          `json:"approval,omitempty"`
+	Within      string          `json:"within,omitempty"`
+	Before      string          `json:"before,omitempty"`
+	Task        bool            `json:"task,omitempty"`
 	Input       json.RawMessage `json:"inputSchema,omitempty"`
 	Output      json.RawMessage `json:"outputSchema,omitempty"`
 }
@@ -55,11 +59,18 @@ type entry struct {
 // codeEffects holds the names given to each method of the context; "*" is a computed one.
 type codeEffects map[model.EffectKind][]string
 
-func summarise(effects []model.Effect) codeEffects {
+// allTools is how the manifest spells runtime.AllTools, whose own value would read as a computed name.
+const allTools = "(all)"
+
+func summarise(effects ...[]model.Effect) codeEffects {
 	summary := codeEffects{}
-	for _, e := range effects {
+	for _, e := range slices.Concat(effects...) {
 		names := append([]string{}, summary[e.Kind]...)
-		if e.Kind != model.Reset && e.Kind != model.Confirm {
+		switch {
+		case e.Nameless || e.Kind == model.Reset:
+		case e.Kind.Revokes() && e.Name == "*":
+			names = append(names, allTools)
+		default:
 			names = append(names, cmp.Or(e.Name, "*"))
 		}
 		slices.Sort(names)
@@ -72,7 +83,7 @@ func sorted(refs []model.Ref) []string { return slices.Sorted(slices.Values(mode
 
 // Manifest returns the server's tools, schemas and requirements as stable JSON.
 func Manifest(server *model.Server) ([]byte, error) {
-	m := manifest{Format: 1, Workflows: map[string][]string{}, Tools: []entry{}, Stray: summarise(server.Stray)}
+	m := manifest{Format: 1, Workflows: map[string][]string{}, Tools: []entry{}, Stray: summarise(server.Stray, server.StrayRevocations)}
 	for _, pkg := range server.Packages {
 		for _, w := range pkg.Workflows {
 			m.Workflows[w.Name] = model.Names(w.States)
@@ -83,10 +94,14 @@ func Manifest(server *model.Server) ([]byte, error) {
 			Name: t.Name, Title: t.Title, Description: t.Description, URI: t.URI.Name, Hints: t.Hints, Hidden: t.Hidden, Groups: sorted(t.Groups),
 			Scopes: sorted(t.Scopes), When: strings.Join(model.Names(t.When), ","),
 			Workflow: t.WorkflowName.Name, From: sorted(t.From), To: model.Names(t.To), OnError: t.OnError.Name, Gate: t.Gate,
-			Enables: sorted(t.Enables), Disables: sorted(t.Disables), Code: summarise(server.Effects[t]), After: sorted(t.After),
+			Enables: sorted(t.Enables), Disables: sorted(t.Disables), Code: summarise(server.Effects[t], server.Revocations[t]), After: sorted(t.After),
 			Exclusive: t.Exclusive, Input: json.RawMessage(t.Input), Output: json.RawMessage(t.Output),
 			Taints: sorted(t.Taints), Unless: model.LabelSets(t.Unless), Confirm: model.LabelSets(t.Confirm),
 			Waive: t.Waive.Name, Budgets: budgetEntries(t.Budgets),
+			Approval: t.Approval.Name, Before: t.Before.Name, Task: t.Task,
+		}
+		if t.Within > 0 {
+			e.Within = span.Text(t.Within)
 		}
 		if t.AlwaysConfirm {
 			e.Confirm = []string{"*"}
