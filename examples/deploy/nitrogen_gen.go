@@ -16,11 +16,11 @@ const _ = wiring.Version3
 // The package's tools and their visibility.
 //
 //	TOOL              STARTS  DECLARES
-//	plan              on      enables=deploy
-//	deploy            off     disables=deploy task timeout=30m before=isPlanned approval=release_manager within=15m
-//	rollback          on      task exclusive rate=3/1h confirm
-//	break_glass       on      roles=on_call enables=emergency_deploy confirm for=10m
-//	emergency_deploy  off     task exclusive timeout=30m
+//	plan              on      roles=engineer enables=deploy
+//	deploy            off     roles=engineer disables=deploy task timeout=30m before=isPlanned approval=release_manager within=15m
+//	rollback          on      roles=engineer task exclusive rate=3/1h confirm
+//	break_glass       on      roles=engineer roles=on_call enables=emergency_deploy confirm for=10m
+//	emergency_deploy  off     roles=engineer task exclusive timeout=30m
 const (
 	// ToolPlan is Pipeline.Plan. Plan says what a deploy of the release would do.
 	ToolPlan runtime.ToolName = "plan"
@@ -42,6 +42,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 				Name:        ToolPlan,
 				Description: "Plan says what a deploy of the release would do.",
 				Enables:     []runtime.ToolName{ToolDeploy},
+				Roles:       [][]string{{"engineer"}},
 				Input:       nitrogenInputPlan,
 				Handler:     wiring.Call(c.Plan),
 			},
@@ -51,6 +52,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Disables:    []runtime.ToolName{ToolDeploy},
+				Roles:       [][]string{{"engineer"}},
 				After:       []runtime.ToolName{ToolPlan},
 				Timeout:     30 * time.Minute,
 				Approval:    wiring.Approval{Role: "release_manager", Within: 15 * time.Minute},
@@ -64,6 +66,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 				Description: "Rollback puts an earlier release back. It waits for nobody but the user.",
 				Destructive: wiring.Yes,
 				Exclusive:   true,
+				Roles:       [][]string{{"engineer"}},
 				Rate:        wiring.Rate{Calls: 3, Per: 1 * time.Hour},
 				Confirm:     wiring.Confirm{Always: true},
 				Task:        true,
@@ -74,7 +77,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 				Name:        ToolBreakGlass,
 				Description: "BreakGlass lets whoever is on call deploy without approval for ten minutes.",
 				Enables:     []runtime.ToolName{ToolEmergencyDeploy},
-				Roles:       [][]string{{"on_call"}},
+				Roles:       [][]string{{"engineer"}, {"on_call"}},
 				Confirm:     wiring.Confirm{Always: true},
 				For:         10 * time.Minute,
 				Input:       nitrogenInputBreakGlass,
@@ -86,6 +89,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Exclusive:   true,
+				Roles:       [][]string{{"engineer"}},
 				After:       []runtime.ToolName{ToolBreakGlass},
 				Timeout:     30 * time.Minute,
 				Task:        true,
