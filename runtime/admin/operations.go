@@ -68,6 +68,7 @@ func (operations) Revocations(ctx context.Context, in whom) (list revocations, _
 	if err == nil {
 		list.Everyone, err = serverOf(ctx).Revocations(ctx, runtime.Everyone)
 	}
+	list.Everyone = append([]runtime.ToolName{}, list.Everyone...) // an empty list says more than null
 	return list, public(err)
 }
 
@@ -93,7 +94,7 @@ func (operations) Sessions(ctx context.Context, in person) (sessions, error) {
 	if err != nil {
 		return sessions{}, err
 	}
-	list := sessions{Caller: identity(id)}
+	list := sessions{Caller: identity(id), Sessions: []session{}}
 	refs, err := serverOf(ctx).Sessions(ctx, id)
 	for _, ref := range refs {
 		info, err := serverOf(ctx).InspectSession(ctx, ref)
@@ -145,6 +146,7 @@ func (operations) WhyHidden(ctx context.Context, in hiddenTool) (list barriers, 
 		caller = &runtime.Caller{Identity: id, Roles: in.Roles, Scopes: in.Scopes}
 	}
 	found, err := serverOf(ctx).WhyHidden(ctx, in.Session, caller, in.Tool)
+	list.Barriers = []barrier{}
 	for _, b := range found {
 		list.Barriers = append(list.Barriers, barrier(b))
 	}

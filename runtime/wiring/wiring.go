@@ -19,7 +19,8 @@ const Version1 = true
 // Version2 is named by a file that sets [Tool.After].
 const Version2 = true
 
-// Version3 is named by a file that sets a guard, [Tool.Task], [Tool.Before], [Tool.AlsoWhen] or [Controller.Gives].
+// Version3 is named by a file that sets a guard, [Tool.Task], [Tool.Before], [Tool.AlsoWhen],
+// [Tool.Aliases], [Tool.NoSchema] or [Controller.Gives].
 const Version3 = true
 
 // ToolName names a tool or, with one of the prefixes, a group, a prompt or a resource.
@@ -64,7 +65,9 @@ type Controller struct {
 // Tool is one annotated method, with its controller's options folded in. Its
 // name tells whether it is a tool, a prompt or a resource.
 type Tool struct {
-	Name        ToolName
+	Name ToolName
+	// Aliases are other names under which the tool can be called. They are not listed.
+	Aliases     []ToolName
 	Title       string
 	Description string
 
@@ -132,6 +135,8 @@ type Tool struct {
 	// Wrapped says that the handler's value is not a JSON object, and that
 	// Output describes an object which holds it under "result".
 	Wrapped bool
+	// NoSchema says that the handler's value is sent as JSON although there is no Output. Wrapped still applies.
+	NoSchema bool
 	// Members are added to the tool's definition, or replace the hints in it.
 	Members map[string]json.RawMessage
 
