@@ -36,6 +36,9 @@ type Starter struct {
 	From, Version string
 }
 
+// tryStep is the same on every system.
+const tryStep = "Or call its tools yourself: go tool nitrogen try -- go run .\n"
+
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // New makes a module with a small server and its tests, and writes the next steps
@@ -81,7 +84,7 @@ func New(ctx context.Context, s Starter, out io.Writer) (err error) {
 			return fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, output)
 		}
 	}
-	_, err = io.WriteString(out, nextSteps(runtime.GOOS, name, s.Dir, filepath.Join(dir, name)))
+	_, err = io.WriteString(out, nextSteps(runtime.GOOS, name, s.Dir, filepath.Join(dir, name))+tryStep)
 	return err
 }
 

@@ -15,12 +15,17 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
+	"github.com/nitrogen/nitrogen/cmd/nitrogen/internal/try"
 	"github.com/nitrogen/nitrogen/generator"
 )
 
 const usage = `Usage:
   nitrogen new DIR [--from CHECKOUT] [--module PATH]   make a module with a small server
+  nitrogen try URL [-H 'Name: value']... [-timeout D]  call a server's tools, in one session
+  nitrogen try [-timeout D] -- COMMAND [ARG]...        the same, for a server on stdio
   nitrogen help [DIRECTIVE]
   nitrogen version
   nitrogen COMMAND [-tags a,b] [packages]
@@ -100,6 +105,8 @@ func run(ctx context.Context, args []string) error {
 		return nil
 	case "new":
 		return create(ctx, args)
+	case "try":
+		return tryServer(ctx, args)
 	}
 	command := commands[name]
 	withOperand, hasOperand := operandCommands[name]
@@ -129,7 +136,7 @@ func run(ctx context.Context, args []string) error {
 }
 
 func help(args []string) error {
-	if len(args) == 0 || commands[args[0]] != nil || slices.Contains([]string{"explain", "diff", "new", "version", "help", "directives"}, args[0]) {
+	if len(args) == 0 || commands[args[0]] != nil || slices.Contains([]string{"explain", "diff", "new", "try", "version", "help", "directives"}, args[0]) {
 		return flag.ErrHelp
 	}
 	text, err := generator.Help(args[0])
@@ -161,6 +168,39 @@ func create(ctx context.Context, args []string) error {
 	}
 	starter.Dir = dirs[0]
 	return generator.New(ctx, starter, os.Stdout)
+}
+
+func tryServer(ctx context.Context, args []string) error {
+	var command, headers []string
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, command = args[:i], args[i+1:]
+	}
+	cfg := try.Config{Version: cmp.Or(version(), "devel"), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	flags := flag.NewFlagSet("try", flag.ContinueOnError)
+	flags.DurationVar(&cfg.Timeout, "timeout", 30*time.Second, "")
+	flags.Func("H", "", func(header string) error {
+		headers = append(headers, header)
+		return nil
+	})
+	operands, err := parseFlags(flags, args)
+	if err != nil {
+		return err
+	}
+	if cfg.Timeout <= 0 {
+		return usageError("-timeout must be more than zero")
+	}
+	if err := cfg.SetServer(operands, command, headers); err != nil {
+		return usageError(err.Error())
+	}
+
+	// Ctrl-C ends ctx, but here it must cancel only the running call.
+	ctx, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	cfg.Interrupts = interrupts
+	return try.Run(ctx, cfg)
 }
 
 // parseFlags returns the arguments that are not flags, wherever the flags stand.
