@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -33,6 +34,9 @@ var (
 	errDismissed = errors.New("dismissed")
 )
 
+// lineStart finds where to indent a message.
+var lineStart = regexp.MustCompile(`\n([^\n])`)
+
 // interviewer puts the server's questions to the person.
 type interviewer struct {
 	input       input
@@ -51,7 +55,7 @@ func (v *interviewer) takeMistake() bool {
 // ask accepts a question only if the person has answered all of it.
 func (v *interviewer) ask(ctx context.Context, q question) answer {
 	v.screen.endProgress()
-	v.screen.print(yellow, "? "+strings.ReplaceAll(strings.TrimSpace(q.Message), "\n", "\n  "))
+	v.screen.print(yellow, "? "+lineStart.ReplaceAllString(strings.TrimSpace(q.Message), "\n  $1"))
 	content, err := v.interview(ctx, q)
 	switch {
 	case err == nil:
