@@ -42,6 +42,9 @@ func FromContext(ctx context.Context) *ExecutionContext {
 // Caller returns who made the request, or nil for a guest. Do not change it.
 func (e *ExecutionContext) Caller() *Caller { return e.ledger.view.caller }
 
+// Server returns the server that the call came to.
+func (e *ExecutionContext) Server() *Server { return e.ledger.view.server }
+
 // Session returns the name by which operators know the session, or "" if the
 // request has none.
 func (e *ExecutionContext) Session() SessionRef { return e.ledger.view.session.key.ref() }
@@ -118,6 +121,7 @@ func (e *ExecutionContext) Audit(fields ...slog.Attr) {
 
 // Progress tells the client how far the call has come, if it asked to be told. A
 // total of 0 means unknown. A report that is no further than the last is dropped.
+// In a task it also sets what the task reports.
 func (e *ExecutionContext) Progress(done, total float64, message string) {
 	e.report(func() error { return e.reporter.Progress(done, total, message) })
 }
@@ -132,7 +136,7 @@ func (e *ExecutionContext) report(send func() error) {
 	if e.reporter == nil || e.Err() != nil {
 		return
 	}
-	if err := send(); err != nil {
+	if err := send(); err != nil && !errors.Is(err, wire.ErrLeft) {
 		e.ledger.view.server.log.Warn("notification not sent", "tool", e.ledger.tool.Name, "error", err)
 	}
 }
