@@ -39,7 +39,7 @@ func dial(cfg Config, screen *screen, lost func(error)) (link, error) {
 	web, err := transport.NewStreamableHTTP(cfg.URL,
 		transport.WithHTTPHeaders(headers),
 		transport.WithStreamableHTTPHost(cfg.Header.Get("Host")),
-		transport.WithContinuousListening(), // some servers ask their questions on that stream
+		transport.WithContinuousListening(), //nolint:staticcheck // some servers of the initialize era ask their questions on that stream
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
 	)
 	return link{web, web}, err

@@ -126,10 +126,14 @@ func (sh *shell) cancelByTool(ctx context.Context, arguments map[string]json.Raw
 	ctx, cancel := withPatience(ctx, sh.session.timeout)
 	defer cancel()
 	result, err := sh.complete(ctx, toolCall{cancelTool, arguments})
-	if err == nil && result.IsError {
+	if err != nil {
+		return err
+	}
+	if result.IsError {
 		return errors.New(result.text())
 	}
-	return err
+	sh.screen.print(faint, result.text()) // it may say that the task had already ended
+	return nil
 }
 
 // afterCancelling returns the outcome of an interrupted call, given that of cancelling its task.

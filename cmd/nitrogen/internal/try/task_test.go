@@ -90,6 +90,7 @@ func TestATaskIsAwaitedByTool(t *testing.T) {
 			return running
 		case cancelTool:
 			cancelledWith <- string(m.Params.Arguments)
+			return textResult("It had ended.")
 		}
 		return ""
 	}))
@@ -97,6 +98,6 @@ func TestATaskIsAwaitedByTool(t *testing.T) {
 	r.send("deploy\n", "task t1\n")
 	r.interrupts <- os.Interrupt
 	mt.Equal(t, "the arguments", mt.Receive(t, cancelledWith, cancelTool), `{"id":"t1"}`)
-	r.send("", "cancelled\n")
+	r.send("", "It had ended.\ncancelled\n")
 	r.finish("1 line failed")
 }
