@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -73,6 +74,22 @@ func (e *ExecutionContext) Input(requests mcp.InputRequests) (mcp.InputResponses
 		return nil, dialogue.ErrNotRunning
 	}
 	return e.round.Input(requests)
+}
+
+// askForMCPGo is the [wire.Asker] of a mounted handler, which expects to wait for its answer. It can in the
+// initialize era. Otherwise it gets [ErrInputRequired], and runs again.
+func (c *call) askForMCPGo(ctx context.Context, question mcp.InputRequest) (mcp.InputResponse, error) {
+	r, key := c.request, c.round.NextKey(string(question.Method))
+	questions := c.round.Adapt(mcp.InputRequests{key: question})
+	if r.message.Modern || r.job != nil || c.ledger.withholds.Load() {
+		answers, err := c.round.Input(questions)
+		return answers[key], err
+	}
+	if err := errors.Join(c.round.CanAsk(questions), r.server.watch(ctx)); err != nil {
+		return mcp.InputResponse{}, err
+	}
+	answers, err := r.courier().Ask(ctx, r.message.Peer, questions)
+	return answers[key], err
 }
 
 // questions returns the outcome of a round that asks. own is the state of a

@@ -15,7 +15,7 @@ import (
 func amount(n any) mt.Args { return mt.Args{"amount": n} }
 
 func TestBudgetHoldsInAnySpan(t *testing.T) {
-	eachDesk(t, func(t *testing.T, d *desk) {
+	eachDesk(t, func(_ *testing.T, d *desk) {
 		c := d.connect()
 		c.Call("refund", amount("30"))
 		pass(40 * time.Minute)
@@ -58,7 +58,7 @@ func TestGuestsWhoCouldShedTheirSessionShareABudget(t *testing.T) {
 }
 
 func TestSeveralBudgetsAreCountedTogetherOrNotAtAll(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		d := &desk{rig: r}
 		shared := wiring.Budget{Argument: "amount", Limit: 150, Per: 24 * time.Hour, Pool: "desk"}
 		d.open([]wiring.Tool{

@@ -171,7 +171,7 @@ func (c *call) run(ctx context.Context) *outcome {
 	defer c.release()
 	start := time.Now()
 	output, err := c.invoke(ctx, c.input)
-	o := c.commit(ctx, c.outcomeOf(ctx, output, err))
+	o := c.commit(ctx, c.bounded(c.outcomeOf(ctx, output, err)))
 	if !c.mayHaveRun() {
 		c.giveBack(ctx)
 		return c.refuseForMiddleware(ctx, o)

@@ -32,7 +32,7 @@ func TestConfirmAsksEachTimeOnceTheSessionIsLabelled(t *testing.T) {
 }
 
 func TestOnlyAnExplicitYesRunsTheHandler(t *testing.T) {
-	eachDesk(t, func(t *testing.T, d *desk) {
+	eachDesk(t, func(_ *testing.T, d *desk) {
 		for _, answer := range []any{nil, mt.Args{}, mt.Args{"confirm": false}, mt.Args{"confirm": "true"}, mt.Args{"confirm": 1}, mt.Args{"CONFIRM": true}} {
 			d.connect(d.person(answer)).WantError("wipe", nil, "the user declined")
 			d.want(1, 0)
@@ -117,7 +117,7 @@ func TestNothingIsCutFromTheQuestion(t *testing.T) {
 }
 
 func TestNobodyIsAskedAboutACallThatWouldBeRefused(t *testing.T) {
-	eachDesk(t, func(t *testing.T, d *desk) {
+	eachDesk(t, func(_ *testing.T, d *desk) {
 		answer := mt.Args{}
 		c := d.connect(d.person(answer))
 		c.WantError("wipe", mt.Args{"amount": -1}, "Invalid arguments")
@@ -151,7 +151,7 @@ func TestCallThatWaitedForTheClaimAsksIfTheSessionWasLabelledMeanwhile(t *testin
 }
 
 func TestConfirmedCallMayAskMoreAndIsCountedOnce(t *testing.T) {
-	eachWayUnstarted(t, func(t *testing.T, r *rig) {
+	eachWayUnstarted(t, func(_ *testing.T, r *rig) {
 		d := &desk{rig: r}
 		d.open([]wiring.Tool{{Name: "a", Input: letterSchema, Confirm: wiring.Confirm{Always: true}, Budgets: hundred,
 			Handler: wiring.CallNoResult(func(ctx execution, in letter) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"time"
 
@@ -41,6 +42,25 @@ func FromContext(ctx context.Context) *ExecutionContext {
 
 // Caller returns who made the request, or nil for a guest. Do not change it.
 func (e *ExecutionContext) Caller() *Caller { return e.ledger.view.caller }
+
+// Client is what a client says of itself. Nothing verifies it, so never grant anything by it.
+type Client struct {
+	Name, Version string
+	// Capabilities lacks the experimental ones, and the settings of extensions, in the initialize era over HTTP.
+	Capabilities mcp.ClientCapabilities
+}
+
+// Client returns what the client has said of itself, or nothing if it has not.
+func (e *ExecutionContext) Client() Client {
+	if e.ledger.view.client == nil {
+		return Client{}
+	}
+	said := e.ledger.view.client.Introduce()
+	return Client{Name: said.ClientInfo.Name, Version: said.ClientInfo.Version, Capabilities: said.Capabilities}
+}
+
+// Header returns the headers of the HTTP request, or nil on a byte stream. Do not change them.
+func (e *ExecutionContext) Header() http.Header { return e.ledger.view.header }
 
 // Server returns the server that the call came to.
 func (e *ExecutionContext) Server() *Server { return e.ledger.view.server }

@@ -41,6 +41,7 @@ func newCatalog(cfg *config, sources []policy.Source) (*policy.Catalog, error) {
 	mode := policy.Disclosure(cfg.disclosure)
 	options := policy.Options{
 		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible, Labels: cfg.labels,
+		Absent: cfg.absent, Edit: cfg.edit,
 		Builtins: disclosure.Builtins(mode), List: cfg.listing,
 	}
 	if hasTasks(sources) {

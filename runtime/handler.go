@@ -9,6 +9,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // timeoutGrace is how long a handler may take to notice that its time is up.
@@ -78,6 +79,7 @@ func (c *call) runHandler(ctx context.Context, input any) (output any, err error
 			return err
 		}
 		round := c.round.Earlier.ForRawHandler(c.in.InputResponses)
+		execution.ctx = wire.WithAsker(execution.ctx, c.askForMCPGo)
 		result, err := handler.Raw(execution, c.in.RawRequest(c.request.message, *input.(*json.RawMessage), round))
 		output = &result
 		return err

@@ -77,11 +77,13 @@ func (s *Server) accept(r *http.Request) (transport.HTTPClient, *wire.Failure) {
 		return nil, wire.RepeatedHeader(s.config.sessionHeader)
 	}
 	id := ""
-	if !wire.IsModern(r.Header) {
+	if !wire.IsModern(r.Header) && !s.config.withoutIDs {
 		id = r.Header.Get(wire.SessionIDHeader)
 	}
 	named := r.Header.Get(s.config.sessionHeader)
-	return &httpClient{server: s, sender: s.config.identify(caller, id, named), named: named}, nil
+	c := &httpClient{server: s, sender: s.config.identify(caller, id, named), named: named}
+	c.sender.header = r.Header
+	return c, nil
 }
 
 // Scope implements [transport.HTTPClient].
@@ -93,7 +95,10 @@ func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Rep
 		return c.server.newRequest(c.sender, message).answer(ctx)
 	}
 	// A new id has no session to read. One is stored if mcp-go accepts the message.
-	id := message.NewSessionID()
+	id := ""
+	if !c.server.config.withoutIDs {
+		id = message.NewSessionID()
+	}
 	r := c.server.newRequest(c.server.config.identify(c.sender.caller, id, c.named), message)
 	reply := r.dispatch(ctx)
 	if r.initialized {
@@ -104,7 +109,11 @@ func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Rep
 
 // resume reads the session of a GET or a DELETE, which must name one.
 func (c *httpClient) resume(ctx context.Context, message *wire.Request) (*request, *wire.Failure) {
-	if !c.sender.session.exists() {
+	switch {
+	case c.sender.session.exists():
+	case c.server.config.withoutIDs:
+		return nil, wire.NewFailure(http.StatusMethodNotAllowed, 0, "This server has no sessions to follow or to end.")
+	default:
 		return nil, wire.MissingSession
 	}
 	r := c.server.newRequest(c.sender, message)

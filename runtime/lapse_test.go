@@ -46,7 +46,7 @@ func TestSwitchesAndRolesLapseAndStreamsAreTold(t *testing.T) {
 }
 
 func TestStreamOnAnotherReplicaIsToldOfALapse(t *testing.T) {
-	eachEra(t, func(t *testing.T, r *rig) {
+	eachEra(t, func(_ *testing.T, r *rig) {
 		tools := r.Controller(lapsingTools...)
 		here, early := r.serve(tools).join(r.way.version, "s"), r.replica().serve(tools).join(r.way.version, "s")
 		here.Call("briefly", r.Do(enable("secret")))
@@ -59,7 +59,7 @@ func TestStreamOnAnotherReplicaIsToldOfALapse(t *testing.T) {
 }
 
 func TestLaterMoveReplacesALapse(t *testing.T) {
-	eachLapsing(t, func(t *testing.T, r *rig, c *mt.Client) {
+	eachLapsing(t, func(_ *testing.T, r *rig, c *mt.Client) {
 		c.Call("login", r.Do(grantAdmin))
 		c.Call("act", r.Do(func(ctx execution) {
 			ctx.EnableTools("secret")
@@ -94,7 +94,7 @@ func TestCallThatOutlastsItsGrantGrantsNothing(t *testing.T) {
 }
 
 func TestGrantThatLapsesWhileThePersonIsAskedIsNotHonoured(t *testing.T) {
-	eachWayUnstarted(t, func(t *testing.T, r *rig) {
+	eachWayUnstarted(t, func(_ *testing.T, r *rig) {
 		d := &desk{rig: r}
 		d.open(append([]wiring.Tool{d.guarded(wiring.Tool{Name: "wipe", Hidden: true, Confirm: wiring.Confirm{Always: true}})}, lapsingTools...))
 		c := d.connect(mt.Answering(func(message string) any {

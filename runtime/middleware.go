@@ -31,6 +31,17 @@ type Call struct {
 	// Arguments and Meta are as the client sent them, and may be nil.
 	Arguments json.RawMessage
 	Meta      *mcp.Meta
+
+	result func() *mcp.CallToolResult
+}
+
+// Result returns a tool's result once next has returned, or nil if there is none. Changing it has no
+// effect on the reply. To keep it from the model, return an error.
+func (c Call) Result() *mcp.CallToolResult {
+	if c.result == nil {
+		return nil
+	}
+	return c.result()
 }
 
 var (
@@ -60,6 +71,14 @@ func (c *call) throughMiddleware(ctx context.Context, input any) (any, error) {
 	}
 	v := &c.ledger.view
 	about := Call{Tool: c.tool.Name, Caller: v.caller, Session: v.session.key.ref(), Arguments: c.in.Arguments, Meta: c.in.Meta()}
+	about.result = func() *mcp.CallToolResult {
+		select {
+		case <-finished:
+			return wire.Preview(c.tool, output, failed)
+		default:
+			return nil
+		}
+	}
 	for _, middleware := range slices.Backward(chain) {
 		inner := next
 		next = func(ctx context.Context) error { return middleware(ctx, about, inner) }

@@ -29,6 +29,11 @@ type config struct {
 	sessionHeader    string
 	sessionPerCaller bool
 	withoutSessions  bool
+	withoutIDs       bool
+	absent           []ToolName
+	filters          []func(context.Context, ToolInfo) bool
+	edits            []func(ToolInfo, *ToolEdit)
+	maxResultBytes   int
 	handles          bool
 	disclosure       Disclosure
 	ignoredArguments []string
@@ -264,6 +269,37 @@ func WithAudit(hooks ...AuditHook) Option {
 func WithoutSessions() Option {
 	return func(c *config) error {
 		c.withoutSessions = true
+		return nil
+	}
+}
+
+// WithoutSessionIDs mints no Mcp-Session-Id, so that a server whose tools need no session
+// runs on replicas with no shared store. A client of the initialize era then cannot be asked
+// or notified over HTTP, and cannot cancel a call.
+func WithoutSessionIDs() Option {
+	return func(c *config) error {
+		c.withoutIDs = true
+		return nil
+	}
+}
+
+// WithAbsentTools lets enables=, disables= and handlers name tools and groups whose
+// controller is left out. Switching them then does nothing. Any other unknown name is still an error.
+func WithAbsentTools(names ...ToolName) Option {
+	return func(c *config) error {
+		c.absent = append(c.absent, names...)
+		return nil
+	}
+}
+
+// WithMaxResultBytes withholds a result whose content is larger, and tells the model to ask
+// for less. The call's changes are still stored. By default there is no limit.
+func WithMaxResultBytes(limit int) Option {
+	return func(c *config) error {
+		if limit < 1 {
+			return fmt.Errorf("WithMaxResultBytes: %d is not a size", limit)
+		}
+		c.maxResultBytes = limit
 		return nil
 	}
 }

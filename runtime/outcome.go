@@ -110,6 +110,23 @@ func (c *call) outcomeOf(ctx context.Context, output any, err error) *outcome {
 	return o
 }
 
+// bounded returns the outcome without its result, if that is past the server's limit.
+func (c *call) bounded(o *outcome) *outcome {
+	limit := c.request.server.config.maxResultBytes
+	if limit == 0 || o.Asks() {
+		return o
+	}
+	size := o.Size()
+	if size <= limit {
+		return o
+	}
+	text := fmt.Sprintf("%s ran, but its result has %d bytes, and only %d may be sent. Ask for less, as with a narrower query or a smaller page.", c.tool, size, limit)
+	if !c.tool.OnlyReads() {
+		text += " What the call did is done, so do not repeat it only to see its result."
+	}
+	return &outcome{Outcome: wire.ToolError(text), succeeded: o.succeeded, reason: reasons.TooLarge}
+}
+
 // failed returns the outcome of an error from a tool's handler or method.
 func (r *request) failed(ctx context.Context, t *policy.Tool, err error) *outcome {
 	lack, lacks := errors.AsType[dialogue.Unsupported](err)

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
@@ -26,13 +28,16 @@ func (r *request) Session() wire.Session {
 	if r.sender.local != nil {
 		return r.sender.local.describe()
 	}
-	session := wire.Session{ID: r.sender.protocolKey.Session, Handshake: r.handshake}
+	session := wire.Session{ID: r.sender.protocolKey.Session, Handshake: r.handshake, Spelt: r.sender.id}
 	if r.protocolState != nil {
 		session.Profile = r.protocolState.Session.Client
-		session.Traits = r.sender.traits
+		session.Traits = wire.TraitsIn(r.sender.id)
 	}
 	return session
 }
+
+// Introduce implements [wire.Introducer].
+func (r *request) Introduce() mcp.InitializeParams { return wire.Introduction(r.message, r.Session()) }
 
 // profile returns what the client has said of itself, in either era.
 func (r *request) profile() policy.Profile {
@@ -47,6 +52,9 @@ func (r *request) Initialize(ctx context.Context, client policy.Profile, handsha
 	if r.sender.local != nil {
 		r.initialized = r.sender.local.initialize(client, handshake)
 		return nil
+	}
+	if !r.sender.hasID() {
+		return nil // the server mints none
 	}
 	client.Traits = policy.Traits{} // the id has them
 	sessions := r.server.sessions

@@ -45,10 +45,9 @@ func (s *Server) newRequest(from sender, message *wire.Request) *request {
 	if from.caller != nil && from.caller.Issuer == "" {
 		s.sawNoIssuer.Store(true)
 	}
-	return &request{
-		server: s, sender: from, message: message, began: time.Now(),
-		view: view{server: s, caller: from.caller, catalog: s.catalog.Load()},
-	}
+	r := &request{server: s, sender: from, message: message, began: time.Now()}
+	r.view = view{server: s, caller: from.caller, catalog: s.catalog.Load(), header: from.header, client: r}
+	return r
 }
 
 // answer is the prelude of every request, on either transport: it settles which

@@ -2,11 +2,10 @@ package runtime
 
 import (
 	"crypto/rand"
+	"net/http"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
-	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
-	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // sender is who sent a request, and the session that it names.
@@ -17,8 +16,10 @@ type sender struct {
 	// protocolKey addresses the Mcp-Session-Id that came with the request, if one
 	// did. Unless something else names the session, it is also session.key.
 	protocolKey Key
-	// traits are those that the Mcp-Session-Id spells.
-	traits policy.Traits
+	// id is that Mcp-Session-Id, which also spells what the client said of itself.
+	id string
+	// header is nil on a byte stream.
+	header http.Header
 	// local is nil over HTTP.
 	local *localClient
 }
@@ -70,7 +71,7 @@ func (c *config) identify(caller *Caller, id, header string) sender {
 	handle := ""
 	if id != "" {
 		handle = handleOf(id)
-		from.protocolKey, from.traits = caller.handleKey(handle), wire.TraitsIn(id)
+		from.protocolKey, from.id = caller.handleKey(handle), id
 	}
 	switch {
 	case header != "":

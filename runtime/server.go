@@ -64,7 +64,8 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	protocol, errProtocol := wire.NewProtocol(wire.Config{
 		Name: name, Version: version, Lists: catalog.Present(), Extensions: extensions, Options: cfg.mcpOptions, Log: cfg.log,
 	})
-	errs = append(errs, errSources, errCatalog, cfg.checkDisclosure(), errProtocol)
+	needsSessions, errSessions := cfg.needsSessions(catalog)
+	errs = append(errs, errSources, errCatalog, errSessions, cfg.checkDisclosure(), errProtocol)
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("nitrogen: %w", err)
 	}
@@ -74,7 +75,7 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 
 	s := &Server{
 		config: cfg, log: cfg.log,
-		needsSessions: !cfg.withoutSessions && !cfg.handles && catalog.NeedsSessions(),
+		needsSessions: needsSessions,
 		tracker:       transport.NewTracker(),
 		protocol:      protocol,
 	}
@@ -95,6 +96,19 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	s.watchSoon()
 	s.followTransientTools(sources)
 	return s, nil
+}
+
+// needsSessions reports whether a request that names no session must be refused.
+func (c *config) needsSessions(catalog *policy.Catalog) (bool, error) {
+	switch {
+	case c.withoutSessions || c.handles:
+		return false, nil
+	case !catalog.DeclaresSessionUse():
+		return catalog.MayUseSessions() && !c.withoutIDs, nil
+	case c.withoutIDs && c.sessionHeader == "" && !c.sessionPerCaller:
+		return true, errors.New("WithoutSessionIDs: some tools depend on a session, and nothing else names one; add WithSessionHeader or WithSessionPerCaller")
+	}
+	return true, nil
 }
 
 func (s *Server) newBoard() *tasks.Board {

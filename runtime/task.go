@@ -19,7 +19,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
-	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 // beginsTask reports whether the call is to become a task, and is not yet a round of one.
@@ -272,7 +271,7 @@ func (c *call) inherit(ctx context.Context, s *tasks.Snapshot) error {
 	if err := c.beginSession(ctx); err != nil {
 		return err
 	}
-	l := ledger{view: r.view, tool: &policy.Tool{Tool: wiring.Tool{Name: s.Tool}}, baseline: r.view.facts}
+	l := ledger{view: r.view, tool: policy.Named(s.Tool), baseline: r.view.facts}
 	if err := l.taint(ctx, s.Labels); err != nil {
 		return err
 	}

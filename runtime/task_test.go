@@ -352,7 +352,7 @@ func TestTaskWhoseReplicaDiesFailsAndIsNotRunAgain(t *testing.T) {
 }
 
 func TestResultIsStoredWhenTheStoreComesBack(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		p := r.serveTasks().poller()
 		id := p.start("long_timed", r.Run(work(time.Second, new(atomic.Int64))))
 		r.store.failSwap.Store(true)

@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
-	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 // consultTimeout is the deadline of a when= or a complete= method's context.
@@ -23,6 +23,9 @@ type view struct {
 	// caller is nil for a guest.
 	caller  *Caller
 	session sessionName
+	// header is nil on a byte stream. client is nil for an operator's view.
+	header  http.Header
+	client  wire.Introducer
 	catalog *policy.Catalog
 	facts   policy.Facts
 	// everyoneRecord is facts.Everyone as it is stored.
@@ -38,6 +41,9 @@ func (v view) at(ctx context.Context, state *policy.State) view {
 	v.facts.State, v.facts.EveryLabel = state, v.canShedSession()
 	if v.caller != nil {
 		v.facts.Roles, v.facts.Scopes = v.caller.Roles, v.caller.Scopes
+	}
+	if v.facts.Filter == nil && v.client != nil && len(v.server.config.filters) > 0 {
+		v.facts.Filter = v.newFilter(ctx)
 	}
 	if len(v.catalog.Conditional()) > 0 {
 		v.answers = v.newAnswers(ctx)
@@ -87,7 +93,7 @@ func (v view) newAnswers(ctx context.Context) *condition.Answers {
 func (v view) consult(ctx context.Context, name ToolName, reporter *wire.Reporter, method func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, consultTimeout)
 	defer cancel()
-	l := &ledger{view: v, tool: &policy.Tool{Tool: wiring.Tool{Name: name}}, readOnly: true}
+	l := &ledger{view: v, tool: policy.Named(name), readOnly: true}
 	err := v.server.contain(l.tool, func() error { return method(&ExecutionContext{ctx: ctx, ledger: l, reporter: reporter}) })
 	_, fault := l.pending.Close()
 	return errors.Join(err, fault)

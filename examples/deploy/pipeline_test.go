@@ -48,7 +48,7 @@ func TestRollbackCanBeCancelled(t *testing.T) {
 	team(t, func(t *testing.T, connect func(string) *nitrotest.Client) {
 		developer := connect("DEVELOPER_KEY")
 		running := nitrotest.Start(developer, ToolRollback, release)
-		mt.Contains(t, running.Error(), "updating web-1 (0 of 3)")
+		mt.Contains(t, running.Text, "updating web-1 (0 of 3)")
 		developer.Cancel(running.Task)
 		_, err := nitrotest.Await[string](developer, running.Task)
 		mt.Contains(t, fmt.Sprint(err), "was cancelled")

@@ -3,6 +3,7 @@ package admin_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -93,9 +94,7 @@ func TestRevokeAndRestoreSayWhomTheyMatched(t *testing.T) {
 		} {
 			o.says("admin_revocations", whom, `{"everyone":[]}`)
 			with := mt.Args{"tools": []string{"act"}}
-			for key, value := range whom {
-				with[key] = value
-			}
+			maps.Copy(with, whom)
 			o.says("admin_revoke", with, "Revoked [act] for "+matched)
 			o.user.WantRefused("act")
 			o.says("admin_revocations", whom, `["act"]`)

@@ -220,7 +220,7 @@ func Call[Out any](c *Client, tool runtime.ToolName, input any) Out {
 
 // Try calls a tool with its input, or nil. Out is what the handler returns, a
 // string if that is only an error, or *mcp.CallToolResult for the whole result.
-// The error wraps [ErrRefused], with the cause, or is a [*Pending], or
+// The error wraps [ErrRefused], with the cause, or
 // has the text of a tool error.
 func Try[Out any](c *Client, tool runtime.ToolName, input any) (out Out, _ error) {
 	c.reasons.Delete(string(tool))

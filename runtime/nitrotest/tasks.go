@@ -10,43 +10,46 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 )
 
-// Pending is the error of a call that has outlasted [runtime.WithTaskWait]. Give the
-// server a wait of zero, and a call that cannot finish at once returns one at once.
+// Pending is a call that has outlasted [runtime.WithTaskWait]. Give the server a wait of
+// zero, and a call that cannot finish at once is pending at once.
 type Pending struct {
 	// Task is the id of a task that is still running, and Approval that of a request that waits. One is set.
 	Task, Approval string
-	text           string
+	// Text is what the model is told.
+	Text string
 }
 
-func (p *Pending) Error() string { return p.text }
+type pendingError struct{ Pending }
+
+func (p pendingError) Error() string { return p.Text }
 
 // errorOf returns the error of a result that is one.
 func errorOf(result *mcp.CallToolResult, text string) error {
-	p := &Pending{text: text}
+	p := Pending{Text: text}
 	p.Task, _ = result.Meta.GetMetaField("nitrogen/task").(string)
 	p.Approval, _ = result.Meta.GetMetaField("nitrogen/approval").(string)
 	if p.Task == "" && p.Approval == "" {
 		return errors.New(text)
 	}
-	return p
+	return pendingError{p}
 }
 
 // Start calls a tool that must not finish within its call, and returns what it waits for.
-func Start(c *Client, tool runtime.ToolName, input any) *Pending {
+func Start(c *Client, tool runtime.ToolName, input any) Pending {
 	c.t.Helper()
 	_, err := Try[*mcp.CallToolResult](c, tool, input)
-	pending, isPending := errors.AsType[*Pending](err)
+	pending, isPending := errors.AsType[pendingError](err)
 	if !isPending {
 		c.t.Fatalf("%s is neither running nor waiting for approval (its error: %v)", tool, err)
 	}
-	return pending
+	return pending.Pending
 }
 
 // Await waits for a task to end, and returns what [Try] would have.
 func Await[Out any](c *Client, task string) (Out, error) {
 	for {
 		out, err := Try[Out](c, tasks.AwaitTool, tasks.ToolInput{ID: task})
-		if _, isPending := errors.AsType[*Pending](err); !isPending {
+		if _, isPending := errors.AsType[pendingError](err); !isPending {
 			return out, err
 		}
 		<-time.After(time.Millisecond) // under a wait of zero this loop would otherwise keep a bubble's clock still

@@ -25,9 +25,7 @@ func (s *Store) Sessions(ctx context.Context, caller string) ([]runtime.Key, err
 			return err
 		}
 		found := node.Scan(ctx, 0, globEscapes.Replace(prefix)+"*", 1000).Iterator()
-		for found.Next(ctx) {
-			names = append(names, found.Val())
-		}
+		names = slices.Collect(found.Vals(ctx))
 		return found.Err()
 	})
 	if err != nil {

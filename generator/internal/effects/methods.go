@@ -32,7 +32,7 @@ var contextMethods = map[string]contextMethod{
 
 	// A server's methods move no switch, role, state or gate. They lift revocations and
 	// labels, on which no proof rests, and end sessions, whose successors start afresh.
-	"Server": {},
+	"Server": {}, "Client": {}, "Header": {},
 	// These only read.
 	"Caller": {}, "Session": {}, "InState": {}, "Deadline": {}, "Done": {}, "Err": {}, "Value": {},
 	// These speak to the client.

@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// MaxPerCaller and MaxOpen bound the requests that have neither been used nor lapsed.
+	// MaxPerCaller bounds a caller's requests that have neither been used nor lapsed.
 	MaxPerCaller = 10
-	MaxOpen      = 1000
+	// MaxOpen bounds those of all callers.
+	MaxOpen = 1000
 	// DefaultWithin is how long a request lasts if its tool does not say.
 	DefaultWithin = time.Hour
 	// recheckInterval is how often a caller that waits looks, although no event has come.

@@ -13,6 +13,9 @@ import (
 // linkAssertions checks the names that a tool asserts, and adds them to the catalogue.
 func (c *Catalog) linkAssertions(t *Tool) error {
 	for _, name := range t.After {
+		if members, err := c.expand([]Name{name}); err == nil && len(members) == 0 {
+			return fmt.Errorf("it is asserted to come after %q, which is absent, so it could never run", name)
+		}
 		put(&c.asserted, name, append(c.asserted[name], t.Name))
 	}
 	if _, err := c.expand(t.After); err != nil {

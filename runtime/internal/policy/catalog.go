@@ -26,6 +26,10 @@ type Options struct {
 	// Narrowed starts every tool switched off but those that Starting names.
 	Narrowed bool
 	Starting []Name
+	// Absent are tools and groups that may be named although the server lacks them.
+	Absent []Name
+	// Edit, if set, may reword a tool before it is listed.
+	Edit func(*Tool) error
 	// Labels are those that code gives where the generator cannot see it.
 	Labels []string
 	// Builtins are listed after the others, and their names are reserved.
@@ -46,10 +50,11 @@ type Source struct {
 type Catalog struct {
 	options Options
 	// all has every kind. It and byKind are sorted by name.
-	all    []*Tool
-	byKind [kindCount][]*Tool
-	byName map[Name]*Tool
-	byURI  map[string]*Tool
+	all     []*Tool
+	byKind  [kindCount][]*Tool
+	byName  map[Name]*Tool
+	byURI   map[string]*Tool
+	byAlias map[Name]*Tool
 	// groups holds the lasting members of each group.
 	groups map[Name][]Name
 	// transient holds the transient tools and their groups.
@@ -84,7 +89,7 @@ func NewCatalog(options Options, sources []Source) (*Catalog, error) {
 	// Another server's odd tool must not stop this one. The first renewal reports it.
 	_ = c.addTransient(sources)
 	c.index()
-	errs = append(errs, c.narrow(), c.addBuiltins())
+	errs = append(errs, c.narrow(), c.addBuiltins(), c.linkAliases())
 	for _, t := range c.all {
 		err := errors.Join(c.linkSwitches(t), c.linkWorkflow(t), c.linkURI(t), c.linkAssertions(t))
 		if err != nil {
@@ -127,11 +132,18 @@ func (c *Catalog) add(source Source) error {
 	var errs []error
 	conditions := map[string]*Condition{}
 	for _, spec := range source.Tools {
-		if first := c.byName[spec.Name]; first != nil {
+		first := cmp.Or(c.byName[spec.Name], c.byAlias[spec.Name])
+		if first != nil && first.owner == source.Owner && spec.Handler.Raw == nil {
+			errs = append(errs, fmt.Errorf("tool %q is declared by both instances of %s, whose directives fix its name; pass one controller that holds both "+
+				"and give its tools an argument that picks one, or put the second in a server of its own behind upstream.Connect, which adds a prefix",
+				spec.Name, source.Owner))
+			continue
+		}
+		if first != nil {
 			errs = append(errs, fmt.Errorf("tool %q is declared by both %s and %s", spec.Name, first.owner, source.Owner))
 			continue
 		}
-		t, err := c.prepare(spec)
+		t, err := c.prepare(spec, c.options.Edit)
 		if slices.ContainsFunc(c.options.Builtins, func(builtin wiring.Tool) bool { return builtin.Name == spec.Name }) {
 			err = errors.New("the name is reserved, under Inline disclosure or beside a task")
 		}
@@ -150,8 +162,11 @@ func (c *Catalog) add(source Source) error {
 	return errors.Join(errs...)
 }
 
-func (c *Catalog) prepare(spec wiring.Tool) (*Tool, error) {
+func (c *Catalog) prepare(spec wiring.Tool, edit func(*Tool) error) (*Tool, error) {
 	t, err := newTool(spec)
+	if err == nil && edit != nil {
+		err = edit(t)
+	}
 	if err == nil {
 		t.Listing, err = c.options.List(t)
 	}
@@ -187,7 +202,7 @@ func (c *Catalog) noteTransient(t *Tool) {
 
 func (c *Catalog) addBuiltins() error {
 	for _, spec := range c.options.Builtins {
-		t, err := c.prepare(spec)
+		t, err := c.prepare(spec, nil)
 		if err != nil {
 			return err
 		}
@@ -234,18 +249,27 @@ func (c *Catalog) Builtin(name string) *Tool {
 	return nil
 }
 
-// Find returns the tool or the prompt that clients know by a name, or nil.
+// Find returns the tool or the prompt that clients know by a name or an alias, or nil.
 func (c *Catalog) Find(kind Kind, listedName string) *Tool {
-	t := c.byName[Name(kind.Prefix()+listedName)]
+	name := Name(kind.Prefix() + listedName)
+	t := c.byName[name]
+	if t == nil {
+		t = c.byAlias[name]
+	}
 	if t == nil || t.Kind != kind {
 		return nil
 	}
 	return t
 }
 
-// NeedsSessions reports whether any tool depends on a session or may change one.
-func (c *Catalog) NeedsSessions() bool {
+// DeclaresSessionUse reports whether any directive depends on a session or changes one.
+func (c *Catalog) DeclaresSessionUse() bool {
 	return c.heedsLabels || slices.ContainsFunc(c.all, func(t *Tool) bool {
-		return t.Hidden || t.Exclusive || len(t.OnSuccess) > 0 || len(t.From) > 0 || len(t.After) > 0 || t.Handler.UsesSession
+		return t.Hidden || t.Exclusive || len(t.OnSuccess) > 0 || len(t.From) > 0 || len(t.After) > 0
 	})
+}
+
+// MayUseSessions reports whether any handler's code could change a session.
+func (c *Catalog) MayUseSessions() bool {
+	return slices.ContainsFunc(c.all, func(t *Tool) bool { return t.Handler.UsesSession })
 }

@@ -39,7 +39,7 @@ func (c *Catalog) linkSwitches(t *Tool) error {
 	}
 	t.Exclusive = t.Exclusive || slices.Contains(disables, t.Name)
 	if err := errors.Join(errEnables, errDisables); err != nil {
-		return fmt.Errorf("%w; pass its controller to WithControllers", err)
+		return fmt.Errorf("%w; pass its controller to WithControllers, or name it in WithAbsentTools", err)
 	}
 	return nil
 }
@@ -64,6 +64,20 @@ func (c *Catalog) linkWorkflow(t *Tool) error {
 	}
 	t.Exclusive = t.Exclusive || len(t.To) > 0 || t.OnError != ""
 	return nil
+}
+
+// linkAliases indexes the tools' other names.
+func (c *Catalog) linkAliases() error {
+	var errs []error
+	for _, t := range c.all {
+		for _, alias := range t.Aliases {
+			if t.Kind != KindTool || c.byName[alias] != nil || c.byAlias[alias] != nil || c.Builtin(string(alias)) != nil {
+				errs = append(errs, fmt.Errorf("the alias %q of %q is not free, or not a tool's", alias, t.Name))
+			}
+			put(&c.byAlias, alias, t)
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // linkGates puts every tool behind the gate, if there is one.
@@ -119,9 +133,12 @@ func (c *Catalog) isTransient(name Name) bool {
 func (c *Catalog) expand(names []Name) (tools []Name, err error) {
 	for _, name := range names {
 		tools = append(tools, c.groups[name]...)
-		if c.byName[name] != nil || c.isTransient(name) {
+		switch {
+		case c.byName[name] != nil || c.isTransient(name):
 			tools = append(tools, name)
-		} else if c.groups[name] == nil {
+		case c.byAlias[name] != nil:
+			tools = append(tools, c.byAlias[name].Name)
+		case c.groups[name] == nil && !slices.Contains(c.options.Absent, name):
 			err = errors.Join(err, fmt.Errorf("this server has no tool or group %q", name))
 		}
 	}
@@ -152,8 +169,14 @@ func (c *Catalog) NewChange(kind ChangeKind, names []Name) (Change, error) {
 	}
 	// A revocation keeps a group's own name, so that it covers tools that join the group later.
 	tools, err := c.expand(slices.DeleteFunc(slices.Clone(names), func(name Name) bool { return name == AllTools }))
+	for _, name := range slices.Clone(tools) {
+		if t := c.byName[name]; t != nil && (kind == Restore || kind == RestoreForCaller) {
+			tools = append(tools, t.Aliases...) // it may have been revoked under an earlier name
+		}
+	}
 	for _, name := range names {
-		standsForMany := c.groups[name] != nil || name == AllTools
+		// An absent tool may be on another replica.
+		standsForMany := c.groups[name] != nil || name == AllTools || slices.Contains(c.options.Absent, name)
 		if standsForMany && !slices.Contains(tools, name) {
 			tools = append(tools, name)
 		}

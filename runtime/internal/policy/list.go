@@ -11,7 +11,7 @@ func (c *Catalog) Listed(f Facts, t *Tool) bool {
 	case c.options.Disclosure == Inline:
 		return t.Conditions == nil && f.At(NoState).Visible(t)
 	}
-	return !f.Everyone.Covers(t) && f.hasRoles(t, nil) && f.hasScopes(t)
+	return f.Filter.Keeps(t) && !f.Everyone.Covers(t) && f.hasRoles(t, nil) && f.hasScopes(t)
 }
 
 // List returns the answer to a list request.

@@ -20,6 +20,7 @@ type Facts struct {
 	// EveryLabel says that the session could shed its labels, or that there is none.
 	// Every label then counts as carried.
 	EveryLabel bool
+	Filter     *Filter
 	// Answers may be nil if no tool has a condition.
 	Answers Answers
 }
@@ -61,7 +62,8 @@ func (f Facts) Obstacles(t *Tool, found func(Obstacle) bool) {
 	labels := f.Meets(t.Unless)
 	// Each case reports its obstacle if there is one, and is taken if no more are wanted.
 	switch {
-	case (s.Revoked(t) || f.Everyone.Covers(t)) && stops(reasons.Revoked),
+	case !f.Filter.Keeps(t) && stops(reasons.Filtered),
+		(s.Revoked(t) || f.Everyone.Covers(t)) && stops(reasons.Revoked),
 		labels != nil && !found(Obstacle{Reason: reasons.Labelled, Names: labels}),
 		!s.SwitchedOn(t) && stops(reasons.SwitchedOff),
 		!s.InStateFor(t) && stops(reasons.WrongState),
@@ -137,7 +139,7 @@ func (s *State) SwitchedOn(t *Tool) bool {
 // transient tool may have been away when its group's was.
 func (s *State) switchOf(t *Tool) Name {
 	if !t.transient {
-		return t.Name
+		return s.lastingSwitch(t)
 	}
 	lapsed := false
 	for _, name := range slices.Backward(s.Session.Moved) {
@@ -150,6 +152,18 @@ func (s *State) switchOf(t *Tool) Name {
 		default:
 			lapsed = true // so only an earlier move to off still counts
 		}
+	}
+	return t.Name
+}
+
+// lastingSwitch returns a tool's name or, in a session that moved its switch before it was renamed, its alias.
+func (s *State) lastingSwitch(t *Tool) Name {
+	if len(t.Aliases) == 0 {
+		return t.Name
+	}
+	isMoved := func(name Name) bool { return s.Session.On.Has(name) || s.Session.Off.Has(name) }
+	if i := slices.IndexFunc(t.Aliases, isMoved); i >= 0 && !isMoved(t.Name) {
+		return t.Aliases[i]
 	}
 	return t.Name
 }

@@ -40,13 +40,13 @@ func (s Set[T]) Without(names ...T) Set[T] {
 	return slices.DeleteFunc(slices.Clone(s), Set[T]{}.With(names...).Has)
 }
 
-// Covers reports whether the set has the tool, one of its groups, or [AllTools].
+// Covers reports whether the set has the tool, one of its aliases or groups, or [AllTools].
 func (s Set[T]) Covers(t *Tool) bool {
 	if len(s) == 0 {
 		return false
 	}
-	hasGroup := func(group Name) bool { return s.Has(T(group)) }
-	return s.Has(T(t.Name)) || s.Has(T(AllTools)) || slices.ContainsFunc(t.Groups, hasGroup)
+	has := func(name Name) bool { return s.Has(T(name)) }
+	return has(t.Name) || has(AllTools) || slices.ContainsFunc(t.Groups, has) || slices.ContainsFunc(t.Aliases, has)
 }
 
 // UnmarshalJSON takes the names in any order: a lookup in an unsorted set could

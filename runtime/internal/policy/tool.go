@@ -93,6 +93,9 @@ func (k Kind) Prefix() string { return kinds[k].prefix }
 // List is the list whose notification covers this kind.
 func (k Kind) List() Lists { return kinds[k].list }
 
+// Named returns a stand-in for code that is not one of the catalogue's tools, or is no longer.
+func Named(name Name) *Tool { return &Tool{Tool: wiring.Tool{Name: name}} }
+
 const noArguments = `{"type":"object","properties":{},"additionalProperties":false}`
 
 func newTool(spec wiring.Tool) (*Tool, error) {

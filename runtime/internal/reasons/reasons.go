@@ -20,12 +20,14 @@ const (
 	Misused       Reason = "misused its session"
 	NotUpdated    Reason = "session not updated"
 	GrantsDropped Reason = "grants dropped"
+	TooLarge      Reason = "result too large"
 	Withheld      Reason = "result withheld"
 )
 
 // What keeps a tool from being visible. A refusal never gives these away.
 const (
 	NoSuchTool      Reason = "no such tool"
+	Filtered        Reason = "filtered"
 	Revoked         Reason = "revoked"
 	Labelled        Reason = "labelled"
 	SwitchedOff     Reason = "switched off"

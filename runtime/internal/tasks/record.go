@@ -22,14 +22,16 @@ import (
 )
 
 const (
-	// MaxPerCaller and MaxPerReplica bound the tasks that run at once.
-	MaxPerCaller  = 100
+	// MaxPerCaller bounds the tasks that one caller runs at once.
+	MaxPerCaller = 100
+	// MaxPerReplica bounds those that one process does.
 	MaxPerReplica = 10_000
 	// MaxDuration is the timeout= of a task that has none.
 	MaxDuration = 24 * time.Hour
-	// MaxResultBytes bounds a result as JSON, and Keep is how long it is kept.
+	// MaxResultBytes bounds a result as JSON.
 	MaxResultBytes = 1 << 20
-	Keep           = time.Hour
+	// Keep is how long a task that has ended is kept.
+	Keep = time.Hour
 	// pollInterval is what clients are asked to leave between polls.
 	pollInterval = time.Second
 )

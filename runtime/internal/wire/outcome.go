@@ -35,6 +35,35 @@ func Questions(requests mcp.InputRequests, state string) Outcome {
 // Asks reports whether the outcome is questions for the client.
 func (o Outcome) Asks() bool { return o.Result.NeedsInput() }
 
+// Size returns the bytes of what a model is given. A tool's structured content repeats its text, so the larger of them counts.
+func (o Outcome) Size() int {
+	if o.Failure != nil {
+		return len(o.Failure.Message)
+	}
+	content := 0
+	for _, block := range o.Result.Content {
+		if text, isText := block.(mcp.TextContent); isText {
+			content += len(text.Text)
+		} else {
+			content += encodedSize(block)
+		}
+	}
+	switch {
+	case o.Prompt != nil:
+		return encodedSize(o.Prompt.Messages)
+	case o.Contents != nil:
+		return encodedSize(o.Contents)
+	case o.Result.RawStructuredContent == nil && o.Result.StructuredContent != nil:
+		return max(content, encodedSize(o.Result.StructuredContent))
+	}
+	return max(content, len(o.Result.RawStructuredContent))
+}
+
+func encodedSize(value any) int {
+	data, _ := encodeForModel(value) // what cannot be encoded is not sent either
+	return len(data)
+}
+
 // AsResult returns the outcome with a tool error in place of its failure, if it has one.
 func (o Outcome) AsResult() Outcome {
 	if o.Failure != nil {

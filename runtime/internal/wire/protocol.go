@@ -65,6 +65,7 @@ func NewProtocol(config Config) (*Protocol, error) {
 
 func capabilities(lists policy.Lists) []server.ServerOption {
 	options := []server.ServerOption{server.WithToolCapabilities(true), server.WithLogging()}
+	options = append(options, server.WithLegacyServerInitiatedRequests()) //nolint:staticcheck // it lets ask.go turn such a request into a round
 	if lists&policy.PromptList != 0 {
 		options = append(options, server.WithPromptCapabilities(true), server.WithCompletions())
 	}

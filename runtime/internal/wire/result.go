@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 )
 
 // OutcomeOf turns a pointer to what a handler returned into its reply. name is as
@@ -26,6 +28,7 @@ func OutcomeOf(t *policy.Tool, name string, output any) (o Outcome, err error) {
 	default:
 		o.Result = new(mcp.CallToolResult)
 		o.Contents, err = resourceContents(t, name, output)
+		o.Contents = withViewPolicy(t, o.Contents)
 	}
 	return o, err
 }
@@ -39,7 +42,7 @@ func OwnResult(output any) *mcp.CallToolResult {
 }
 
 func toolResult(t *policy.Tool, output any) (*mcp.CallToolResult, error) {
-	if t.Output != "" && t.Handler.Raw == nil {
+	if (t.Output != "" || t.NoSchema) && t.Handler.Raw == nil {
 		data, err := structure(t, output)
 		return Structured(data), err
 	}
@@ -118,7 +121,13 @@ func structure(t *policy.Tool, output any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, t.OutputSchema.Check(data)
+	if !t.NoSchema {
+		return data, t.OutputSchema.Check(data)
+	}
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return fmt.Appendf(nil, `{"result":%s}`, data), nil // a type that encodes itself has turned out not to be an object
+	}
+	return data, nil
 }
 
 // encodeForModel leaves <, > and & as they are, since a model reads the JSON as text.
@@ -161,6 +170,31 @@ func promptResult(t *policy.Tool, output any) *mcp.GetPromptResult {
 	return result
 }
 
+// withViewPolicy copies the _meta.ui of an app view to its contents, where hosts look for it.
+func withViewPolicy(t *policy.Tool, contents []mcp.ResourceContents) []mcp.ResourceContents {
+	ui, _ := schema.Cut(t.Members["_meta"], "ui")
+	if ui == nil {
+		return contents
+	}
+	with := func(own map[string]any) map[string]any {
+		meta := map[string]any{"ui": ui}
+		maps.Copy(meta, own)
+		return meta
+	}
+	contents = slices.Clone(contents)
+	for i, c := range contents {
+		switch c := c.(type) {
+		case mcp.TextResourceContents:
+			c.Meta = with(c.Meta)
+			contents[i] = c
+		case mcp.BlobResourceContents:
+			c.Meta = with(c.Meta)
+			contents[i] = c
+		}
+	}
+	return contents
+}
+
 func resourceContents(t *policy.Tool, uri string, output any) ([]mcp.ResourceContents, error) {
 	switch output := output.(type) {
 	case *[]mcp.ResourceContents:
@@ -172,4 +206,21 @@ func resourceContents(t *policy.Tool, uri string, output any) ([]mcp.ResourceCon
 	}
 	data, err := encodeForModel(output)
 	return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: t.MIME, Text: string(data)}}, err
+}
+
+// Preview returns a copy of the result that a tool's handler has given, or nil if it has given none that can be sent.
+func Preview(t *policy.Tool, output any, failed error) *mcp.CallToolResult {
+	if failed != nil || t.Kind != policy.KindTool || OwnResult(output).NeedsInput() {
+		return nil
+	}
+	result, err := toolResult(t, output)
+	if err != nil {
+		return nil
+	}
+	encoded, err := json.Marshal(result)
+	copied := new(mcp.CallToolResult)
+	if err != nil || json.Unmarshal(encoded, copied) != nil {
+		return nil
+	}
+	return copied
 }

@@ -65,19 +65,7 @@ func encodeHandshake(params mcp.InitializeParams) []byte {
 	return data
 }
 
-// handshake returns what the client has said of itself, in either era.
-func (s *session) handshake() (said mcp.InitializeParams) {
-	if s.request != nil && s.request.Modern {
-		meta := s.request.decodeMeta()
-		said.ClientInfo = *cmp.Or(meta.ClientInfo(), new(mcp.Implementation))
-		said.Capabilities = *cmp.Or(meta.ClientCapabilities(), new(mcp.ClientCapabilities))
-		return said
-	}
-	if json.Unmarshal(s.describe().Handshake, &said) != nil {
-		s.log.Warn("mcp-go was asked about a client whose initialize is not on record; see WithMCPOptions")
-	}
-	return said
-}
+func (s *session) handshake() mcp.InitializeParams { return Introduction(s.request, s.describe()) }
 
 // notificationBacklog is how many notifications may wait. mcp-go refuses any more.
 const notificationBacklog = 100

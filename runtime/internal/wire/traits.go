@@ -1,12 +1,16 @@
 package wire
 
-// A session record in format 1 has no room for a client's [policy.Traits]. So they
-// are spelt at the end of its Mcp-Session-Id, which it sends with every request.
+// A session record in format 1 has no room for a client's [policy.Traits] or its name. So
+// they are spelt at the end of its Mcp-Session-Id, which it sends with every request.
 // Changing them would make it another id, which names no session.
 
 import (
+	"cmp"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -14,8 +18,13 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
-// traitsMark stands between the random part of an id and the letters of its traits.
-const traitsMark = "-"
+// An id is a random part, traitsMark, the letters of its traits, cardMark and its card.
+const (
+	traitsMark = "-"
+	cardMark   = "."
+	// maxCardBytes bounds a card before it is encoded.
+	maxCardBytes = 192
+)
 
 func traitsOf(can *mcp.ClientCapabilities, version string) policy.Traits {
 	return policy.Traits{
@@ -40,11 +49,77 @@ func (r *Request) NewSessionID() string {
 	if traits.Early {
 		letters += "E"
 	}
-	return strings.TrimSuffix(rand.Text()+traitsMark+letters, traitsMark)
+	return rand.Text() + traitsMark + letters + cardMark + cardOf(message.Params)
+}
+
+// cardOf spells a client's name, its version and the names of its extensions, as far as they fit.
+func cardOf(said mcp.InitializeParams) string {
+	clip := func(text string, most int) string {
+		return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), most)], "\n", " "), "")
+	}
+	card := clip(said.ClientInfo.Name, 64) + "\n" + clip(said.ClientInfo.Version, 32)
+	for _, name := range slices.Sorted(maps.Keys(said.Capabilities.Extensions)) {
+		if len(card)+1+len(name) <= maxCardBytes {
+			card += "\n" + clip(name, maxCardBytes)
+		}
+	}
+	return base64.RawURLEncoding.EncodeToString([]byte(card))
+}
+
+// Introducer says what a request's client has said of itself.
+type Introducer interface{ Introduce() mcp.InitializeParams }
+
+// Introduction returns what a client has said of itself, in either era. r may be nil.
+func Introduction(r *Request, s Session) (said mcp.InitializeParams) {
+	if r != nil && r.Modern {
+		meta := r.decodeMeta()
+		said.ClientInfo = *cmp.Or(meta.ClientInfo(), new(mcp.Implementation))
+		said.Capabilities = *cmp.Or(meta.ClientCapabilities(), new(mcp.ClientCapabilities))
+		return said
+	}
+	if json.Unmarshal(s.Handshake, &said) == nil {
+		return said
+	}
+	said.Capabilities = capabilitiesOf(s.Profile)
+	_, card, _ := strings.Cut(s.Spelt, cardMark)
+	text, _ := base64.RawURLEncoding.DecodeString(card) // an earlier release's id has none
+	lines := strings.Split(string(text), "\n")
+	if len(lines) < 2 {
+		return said
+	}
+	said.ClientInfo = mcp.Implementation{Name: lines[0], Version: lines[1]}
+	for _, name := range lines[2:] {
+		if said.Capabilities.Extensions == nil {
+			said.Capabilities.Extensions = map[string]any{}
+		}
+		said.Capabilities.Extensions[name] = map[string]any{}
+	}
+	return said
+}
+
+// capabilitiesOf undoes newProfile.
+func capabilitiesOf(p policy.Profile) (can mcp.ClientCapabilities) {
+	ifSet := func(set bool) *struct{} {
+		if !set {
+			return nil
+		}
+		return new(struct{})
+	}
+	if p.Forms || p.URLs {
+		can.Elicitation = &mcp.ElicitationCapability{Form: ifSet(p.Forms), URL: ifSet(p.URLs)}
+	}
+	if p.Sampling {
+		can.Sampling = &mcp.SamplingCapability{Tools: ifSet(p.SamplingTools), Context: ifSet(p.SamplingContext)}
+	}
+	if p.Roots {
+		_ = json.Unmarshal([]byte("{}"), &can.Roots) // its type has no name to make one by
+	}
+	return can
 }
 
 // TraitsIn returns the traits that an Mcp-Session-Id spells.
 func TraitsIn(id string) policy.Traits {
+	id, _, _ = strings.Cut(id, cardMark)
 	_, letters, _ := strings.Cut(id, traitsMark)
 	return policy.Traits{
 		SamplingTools:   strings.Contains(letters, "T"),
