@@ -10,7 +10,7 @@ import (
 )
 
 // If this does not compile, the runtime is older than the generator.
-const _ = wiring.Version1
+const _ = wiring.Version3
 
 // The package's tools and their visibility.
 //
@@ -38,6 +38,13 @@ const _ = wiring.Version1
 //	test_input_required_result_multiple_inputs  on
 //	test_input_required_result_multi_round      on
 //	test_input_required_result_capabilities     on
+//	greet                                       on
+//	slow_compute                                on      task
+//	failing_job                                 on      task
+//	protocol_error_job                          on      task
+//	confirm_delete                              on      task
+//	multi_input                                 on      task
+//	test_tool_with_task                         on      task before=askFirst
 //	test_simple_text                            on
 //	test_image_content                          on
 //	test_audio_content                          on
@@ -96,6 +103,20 @@ const (
 	ToolTestInputRequiredResultMultiRound runtime.ToolName = "test_input_required_result_multi_round"
 	// ToolTestInputRequiredResultCapabilities is Questions.InputRequiredResultCapabilities. InputRequiredResultCapabilities asks the person or, if it cannot, the model.
 	ToolTestInputRequiredResultCapabilities runtime.ToolName = "test_input_required_result_capabilities"
+	// ToolGreet is Tasks.Greet. Greet never becomes a task.
+	ToolGreet runtime.ToolName = "greet"
+	// ToolSlowCompute is Tasks.SlowCompute. SlowCompute takes as long as it is told to.
+	ToolSlowCompute runtime.ToolName = "slow_compute"
+	// ToolFailingJob is Tasks.FailingJob. FailingJob ends with a tool error.
+	ToolFailingJob runtime.ToolName = "failing_job"
+	// ToolProtocolErrorJob is Tasks.ProtocolErrorJob. ProtocolErrorJob ends with a JSON-RPC error.
+	ToolProtocolErrorJob runtime.ToolName = "protocol_error_job"
+	// ToolConfirmDelete is Tasks.ConfirmDelete. ConfirmDelete asks one question from inside its task.
+	ToolConfirmDelete runtime.ToolName = "confirm_delete"
+	// ToolMultiInput is Tasks.MultiInput. MultiInput asks two questions at once from inside its task.
+	ToolMultiInput runtime.ToolName = "multi_input"
+	// ToolTestToolWithTask is Tasks.TestToolWithTask. TestToolWithTask greets the person, who is asked for a name before the task begins.
+	ToolTestToolWithTask runtime.ToolName = "test_tool_with_task"
 	// ToolTestSimpleText is Tools.SimpleText. SimpleText returns text.
 	ToolTestSimpleText runtime.ToolName = "test_simple_text"
 	// ToolTestImageContent is Tools.ImageContent. ImageContent returns an image.
@@ -275,6 +296,59 @@ func (c Questions) NitrogenController() wiring.Controller {
 	}
 }
 
+// NitrogenController makes Tasks a runtime.Controller.
+func (c Tasks) NitrogenController() wiring.Controller {
+	return wiring.Controller{
+		Tools: []wiring.Tool{
+			{
+				Name:        ToolGreet,
+				Description: "Greet never becomes a task.",
+				Input:       nitrogenInputGreet,
+				Handler:     wiring.Call(c.Greet),
+			},
+			{
+				Name:        ToolSlowCompute,
+				Description: "SlowCompute takes as long as it is told to.",
+				Task:        true,
+				Input:       nitrogenInputSlowCompute,
+				Handler:     wiring.Call(c.SlowCompute),
+			},
+			{
+				Name:        ToolFailingJob,
+				Description: "FailingJob ends with a tool error.",
+				Task:        true,
+				Handler:     wiring.CallBare(c.FailingJob),
+			},
+			{
+				Name:        ToolProtocolErrorJob,
+				Description: "ProtocolErrorJob ends with a JSON-RPC error. A panic would be a tool error.",
+				Task:        true,
+				Handler:     wiring.CallBare(c.ProtocolErrorJob),
+			},
+			{
+				Name:        ToolConfirmDelete,
+				Description: "ConfirmDelete asks one question from inside its task.",
+				Task:        true,
+				Input:       nitrogenInputConfirmDelete,
+				Handler:     wiring.Call(c.ConfirmDelete),
+			},
+			{
+				Name:        ToolMultiInput,
+				Description: "MultiInput asks two questions at once from inside its task.",
+				Task:        true,
+				Handler:     wiring.CallNoInput(c.MultiInput),
+			},
+			{
+				Name:        ToolTestToolWithTask,
+				Description: "TestToolWithTask greets the person, who is asked for a name before the task begins.",
+				Before:      wiring.BeforeNoInput(c.askFirst),
+				Task:        true,
+				Handler:     wiring.CallNoInput(c.TestToolWithTask),
+			},
+		},
+	}
+}
+
 // NitrogenController makes Tools a runtime.Controller.
 func (c Tools) NitrogenController() wiring.Controller {
 	return wiring.Controller{
@@ -446,6 +520,19 @@ func (defaults) NitrogenQuestion() wiring.Question {
 	}
 }
 
+// NitrogenQuestion makes deletion a runtime.Question.
+func (deletion) NitrogenQuestion() wiring.Question {
+	return wiring.Question{
+		Name: "deletion",
+		Schema: `{
+  "type": "object",
+  "properties": {"confirm": {"type": "boolean"}},
+  "required": ["confirm"],
+  "additionalProperties": false
+}`,
+	}
+}
+
 const nitrogenInputResourceTestTemplate = `{
   "type": "object",
   "properties": {"id": {"type": "string"}},
@@ -478,5 +565,29 @@ const nitrogenInputTestElicitation = `{
   "type": "object",
   "properties": {"message": {"type": "string"}},
   "required": ["message"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputGreet = `{
+  "type": "object",
+  "properties": {"name": {"type": "string"}},
+  "required": ["name"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputSlowCompute = `{
+  "type": "object",
+  "properties": {
+    "seconds": {"type": "integer", "minimum": 0},
+    "label": {"type": "string"}
+  },
+  "required": ["seconds"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputConfirmDelete = `{
+  "type": "object",
+  "properties": {"filename": {"type": "string"}},
+  "required": ["filename"],
   "additionalProperties": false
 }`

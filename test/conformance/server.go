@@ -13,7 +13,8 @@ import (
 func NewServer(options ...runtime.Option) (*runtime.Server, error) {
 	switches := new(Switches)
 	srv, err := runtime.NewServer("conformance", "1.0.0", append(options,
-		runtime.WithControllers(Tools{}, Questions{}, Library{}, switches), runtime.WithoutSessions())...)
+		runtime.WithControllers(Tools{}, Questions{}, Library{}, Tasks{}, switches),
+		runtime.WithMiddleware(requireTasks), runtime.WithoutSessions())...)
 	switches.server = srv
 	return srv, err
 }

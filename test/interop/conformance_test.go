@@ -15,6 +15,33 @@ import (
 	"github.com/nitrogen/nitrogen/test/conformance"
 )
 
+// taskScenarios are run with those of 2026-07-28, but not scored. The suite's tenth,
+// tasks-status-notifications, checks nothing.
+var taskScenarios = []string{
+	"tasks-lifecycle",
+	"tasks-capability-negotiation",
+	"tasks-wire-fields",
+	"tasks-request-state-removal",
+	"tasks-mrtr-input",
+	"tasks-request-headers",
+	"tasks-dispatch-and-envelope",
+	"tasks-required-task-error",
+	"tasks-mrtr-composition",
+}
+
+// countPassed returns how many of the scenarios pass in the suite's output. Any other fails the test.
+func countPassed(t *testing.T, output []byte, scenarios []string) (passed int) {
+	t.Helper()
+	for _, name := range scenarios {
+		if regexp.MustCompile(`(?m)^✓ ` + name + `: [1-9]\d* passed, 0 failed`).Match(output) {
+			passed++
+		} else {
+			t.Errorf("%s did not pass", name)
+		}
+	}
+	return passed
+}
+
 func TestConformance(t *testing.T) {
 	const suite = "../node_modules/@modelcontextprotocol/conformance/"
 	srv, err := conformance.NewServer(runtime.WithLogger(slog.New(slog.DiscardHandler)))
@@ -26,16 +53,13 @@ func TestConformance(t *testing.T) {
 			var scenarios struct{ Server []string }
 			mt.Must(t, errors.Join(err, yaml.Unmarshal(data, &scenarios)))
 			output, err := exec.CommandContext(t.Context(), "node", suite+"dist/index.js", "server", "--url", url, "--requirements", version).CombinedOutput()
-			passed := 0
-			for _, name := range scenarios.Server {
-				if regexp.MustCompile(`(?m)^✓ ` + name + `: [1-9]\d* passed, 0 failed`).Match(output) {
-					passed++
-				} else {
-					t.Errorf("%s did not pass", name)
-				}
+			passed := countPassed(t, output, scenarios.Server)
+			t.Logf("%d of %d required scenarios pass", passed, len(scenarios.Server))
+			if version == mt.Modern {
+				t.Logf("%d of %d scenarios for tasks pass", countPassed(t, output, taskScenarios), len(taskScenarios))
 			}
-			if t.Logf("%d of %d required scenarios pass", passed, len(scenarios.Server)); err != nil || passed != required {
-				t.Errorf("want %d (%v):\n%s", required, err, output)
+			if err != nil || passed != required || t.Failed() {
+				t.Errorf("want %d required scenarios (%v):\n%s", required, err, output)
 			}
 		})
 	}
