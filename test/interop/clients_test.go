@@ -3,7 +3,6 @@ package interop
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -123,43 +122,13 @@ func python(t *testing.T, to target) session {
 	return drive(t, exec.Command(interpreter, "-I", "driver.py", string(settings)))
 }
 
-// drive starts a program that holds a client, and gives it orders as lines of JSON.
-func drive(t *testing.T, driver *exec.Cmd) session {
-	driver.Stderr = t.Output()
-	in, errIn := driver.StdinPipe()
-	out, errOut := driver.StdoutPipe()
-	mt.Must(t, errors.Join(errIn, errOut, driver.Start()))
-	t.Cleanup(func() { mt.Must(t, errors.Join(in.Close(), driver.Wait())) })
-
-	type line struct {
-		Version, Error string
-		Notified       bool
-		Result         json.RawMessage
-	}
-	var heard atomic.Int64
-	lines := make(chan line, 1)
-	go func() {
-		defer close(lines)
-		for decoder, l := json.NewDecoder(out), (line{}); decoder.Decode(&l) == nil; l = (line{}) {
-			if l.Notified {
-				heard.Add(1)
-			} else {
-				lines <- l
-			}
-		}
-	}()
-	order := func(order mt.Args) (any, error) {
-		mt.Must(t, json.NewEncoder(in).Encode(order))
-		l := mt.Receive(t, lines, "the driver")
-		if l.Result == nil {
-			return nil, errors.New(l.Error)
-		}
-		return l.Result, nil
-	}
+// drive returns the session of a program that holds a client.
+func drive(t *testing.T, program *exec.Cmd) session {
+	d := startDriver(t, program)
 	return session{
-		mt.Receive(t, lines, "the driver to connect").Version,
-		func() (any, error) { return order(mt.Args{}) },
-		func(tool string, args mt.Args) (any, error) { return order(mt.Args{"name": tool, "arguments": args}) },
-		func() int { return int(heard.Load()) },
+		d.version,
+		func() (any, error) { return d.order(mt.Args{}) },
+		func(tool string, args mt.Args) (any, error) { return d.order(mt.Args{"name": tool, "arguments": args}) },
+		func() int { return int(d.heard.Load()) },
 	}
 }
