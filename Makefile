@@ -26,9 +26,9 @@ interop: test/node_modules python-sdk
 # Requests are measured on one core, and the rest on all.
 BENCH := $(GO) test -run '^$$' -benchtime 1x
 bench:
-	cd test && $(BENCH) ./bench -cpu 1 -bench 'List|Call|Change|StartUp|IdleSessions'
+	cd test && $(BENCH) ./bench -cpu 1 -bench 'List|Call|Change|StartUp|IdleSessions|TasksInMemory'
 	cd test && $(GO) test ./bench -count=1 -v -run Streams
-	cd test && $(BENCH) ./bench -bench 'Generate|Load'
+	cd test && $(BENCH) ./bench -bench 'Generate|Load|TasksOnRedis'
 	$(GO) test ./generator -run '^$$' -benchtime 5x -bench Analysis
 
 test/node_modules: test/package-lock.json

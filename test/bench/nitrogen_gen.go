@@ -23,6 +23,7 @@ const _ = wiring.Version3
 //	login   on      enables=@shop disables=login
 //	logout  off     groups=@shop
 //	toggle  off     groups=@shop
+//	ship    on      task
 const (
 	// ToolOrder is Shop.Order. Order places an order and returns its receipt.
 	ToolOrder runtime.ToolName = "order"
@@ -38,6 +39,8 @@ const (
 	ToolLogout runtime.ToolName = "logout"
 	// ToolToggle is Shop.Toggle. Toggle is Order, but also shows or hides that tool.
 	ToolToggle runtime.ToolName = "toggle"
+	// ToolShip is Warehouse.Ship. Ship sends an order out.
+	ToolShip runtime.ToolName = "ship"
 )
 
 // Groups, usable wherever a tool name is.
@@ -113,6 +116,22 @@ func (c Shop) NitrogenController() wiring.Controller {
 				Input:       nitrogenInputToggle,
 				Output:      nitrogenOutputToggle,
 				Handler:     wiring.Call(c.Toggle),
+			},
+		},
+	}
+}
+
+// NitrogenController makes *Warehouse a runtime.Controller.
+func (c *Warehouse) NitrogenController() wiring.Controller {
+	return wiring.Controller{
+		Tools: []wiring.Tool{
+			{
+				Name:        ToolShip,
+				Description: "Ship sends an order out.",
+				Task:        true,
+				Input:       nitrogenInputShip,
+				Output:      nitrogenOutputShip,
+				Handler:     wiring.Call(c.Ship),
 			},
 		},
 	}
@@ -242,6 +261,32 @@ const nitrogenInputToggle = `{
 }`
 
 const nitrogenOutputToggle = `{
+  "type": "object",
+  "description": "Receipt is the result of every tool.",
+  "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
+  "required": ["customer", "total"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputShip = `{
+  "type": "object",
+  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "properties": {
+    "customer": {"type": "string", "description": "who the order is for"},
+    "quantity": {"type": "integer", "description": "how many are wanted"},
+    "price": {"type": "number", "description": "what one of them costs"},
+    "express": {"type": "boolean", "description": "whether to send it today"},
+    "labels": {
+      "type": "array",
+      "description": "what to print on the parcel",
+      "items": {"type": "string"}
+    }
+  },
+  "required": ["customer", "quantity", "price", "express", "labels"],
+  "additionalProperties": false
+}`
+
+const nitrogenOutputShip = `{
   "type": "object",
   "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
