@@ -7,12 +7,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/internal/identity"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
-	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 )
@@ -43,7 +42,7 @@ func approvalOf(o approvals.Open) Approval {
 }
 
 func (c *Caller) asApprover() approvals.Approver {
-	return approvals.Approver{Person: approvals.Person(c.Identity), Roles: c.Roles}
+	return approvals.Approver{Identity: identity.Identity(c.Identity), Roles: c.Roles}
 }
 
 // Approvals returns the requests that a verified caller may decide, oldest first: those
@@ -91,14 +90,18 @@ func (s *Server) tellApprovers(ctx context.Context, role string) {
 // needsYes says that the caller's own person has yet to confirm the call.
 func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
 	r, role := c.request, c.tool.Approval.Role
-	about, err := c.forApprover()
+	var asker identity.Identity
+	if r.sender.caller != nil {
+		asker = identity.Identity(r.sender.caller.Identity)
+	}
+	about, err := approvals.Describe(asker, r.sender.Owner.Client, c.tool, c.in.Arguments)
 	if err != nil {
-		return c.notRun(ctx, reasons.CannotApprove, err)
+		return c.stop(ctx, err)
 	}
 	open, err := r.server.approvals.Find(ctx, about, role)
 	switch {
 	case err != nil:
-		return c.approvalFailed(ctx, err)
+		return c.stop(ctx, approvals.Explain(c.tool, err))
 	case open != nil && open.Confirmed:
 		c.round.Earlier.Confirmed, c.consent = true, confirmed // a request runs once, so its yes does too
 	case needsYes:
@@ -114,48 +117,25 @@ func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
 		open, err = c.requestApproval(ctx, about)
 	}
 	if err = cmp.Or(err, r.server.watch(ctx)); err != nil {
-		return c.approvalFailed(ctx, err)
+		return c.stop(ctx, approvals.Explain(c.tool, err))
 	}
 
 	decided, err := r.server.approvals.Await(ctx, open.ID, r.server.config.taskWait)
 	if err != nil {
-		return c.approvalFailed(ctx, err)
+		return c.stop(ctx, approvals.Explain(c.tool, err))
 	}
 	c.approval = decided.ID
 	switch {
 	case decided.Status == approvals.Waiting || transport.Cancelled(ctx):
-		o := c.decline(ctx, reasons.AwaitingApproval, fmt.Sprintf(
-			"%s was not run yet: it waits for someone else, with the role %s, to approve request %s, which lapses in %s. "+
-				"Repeat the call with the same arguments to go on waiting, or once it is approved.",
-			c.tool, role, decided.ID, span.Text(span.RoundUp(time.Until(decided.Expires)))))
-		o.Result.EnsureResultMeta().SetMetaField("nitrogen/approval", decided.ID)
-		return o
+		return c.refuse(ctx, &outcome{Outcome: decided.StillWaiting(c.tool), reason: reasons.AwaitingApproval})
 	case decided.Status == approvals.Denied:
-		_, _ = r.server.approvals.Take(ctx, decided.ID) // if it stays, the next call is denied too
-		return c.decline(ctx, reasons.Denied, fmt.Sprintf("%s was not run: request %s was denied. Do not ask again unless the user says so.", c.tool, decided.ID))
+		return c.stop(ctx, r.server.approvals.TellDenied(ctx, c.tool, decided.ID))
 	}
 	// The rule is applied again, to the session as it is after the wait.
 	if err := r.sender.caller.check(); err != nil {
-		return c.notRun(ctx, reasons.Authentication, err)
+		return c.stop(ctx, reasons.NotRun(reasons.Authentication, c.tool, err))
 	}
 	return r.readAgain(ctx)
-}
-
-// forApprover describes the call.
-func (c *call) forApprover() (approvals.Details, error) {
-	caller := c.request.sender.caller
-	if caller == nil {
-		return approvals.Details{}, errors.New("it needs a second person's approval, which only a verified caller can ask for")
-	}
-	arguments, err := c.tool.InputSchema.Effective(c.in.Arguments)
-	if err != nil {
-		return approvals.Details{}, err
-	}
-	summary, err := dialogue.Summarise(caller.Subject, c.tool, arguments)
-	return approvals.Details{
-		Tool: c.tool.Name, Asker: approvals.Person(caller.Identity), Client: caller.Client,
-		Arguments: json.RawMessage(c.tool.InputSchema.Normal(c.in.Arguments)), Summary: summary,
-	}, err
 }
 
 func (c *call) requestApproval(ctx context.Context, about approvals.Details) (*approvals.Request, error) {
@@ -165,7 +145,7 @@ func (c *call) requestApproval(ctx context.Context, about approvals.Details) (*a
 	if err != nil || !isNew {
 		return &made, err
 	}
-	c.request.view.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "requested", Approval: made.ID, Tool: c.tool.Name, Names: []string{role}})
+	c.request.sender.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "requested", Approval: made.ID, Tool: c.tool.Name, Names: []string{role}})
 	server.tellApprovers(ctx, role)
 	time.AfterFunc(within, func() {
 		if !server.tracker.Draining() {
@@ -183,16 +163,6 @@ func (c *call) requestApproval(ctx context.Context, about approvals.Details) (*a
 	return &made, nil
 }
 
-func (c *call) approvalFailed(ctx context.Context, err error) *outcome {
-	switch {
-	case errors.Is(err, approvals.ErrGone):
-		return c.notRun(ctx, reasons.CannotApprove, errors.New("its request for approval has lapsed, or another call has used it"))
-	case errors.Is(err, approvals.ErrTooMany), errors.Is(err, approvals.ErrNoRoom):
-		return c.notRun(ctx, reasons.CannotApprove, err)
-	}
-	return c.storeFailed(ctx, err)
-}
-
 // useApproval takes the call's approval, so that no other call can.
 func (c *call) useApproval(ctx context.Context) *outcome {
 	if c.approval == "" {
@@ -201,15 +171,15 @@ func (c *call) useApproval(ctx context.Context) *outcome {
 	desk := c.request.server.approvals
 	taken, err := desk.Take(ctx, c.approval)
 	if err != nil {
-		return c.approvalFailed(ctx, err)
+		return c.stop(ctx, approvals.Explain(c.tool, err))
 	}
 	c.taken = &taken
 	approver, err := desk.Decider(ctx, taken)
 	if err != nil {
-		return c.storeFailed(ctx, err)
+		return c.stop(ctx, err)
 	}
 	c.round.Earlier.Approval = taken.ID
-	c.request.view.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "used", Approval: taken.ID, Approver: Identity(approver), Tool: c.tool.Name})
+	c.request.sender.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "used", Approval: taken.ID, Approver: Identity(approver), Tool: c.tool.Name})
 	return nil
 }
 
@@ -223,5 +193,5 @@ func (c *call) putApprovalBack(ctx context.Context) {
 		c.request.server.log.Warn("a refused call has used up its approval", "tool", c.tool.Name, "error", err)
 		return
 	}
-	c.request.view.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "given back", Approval: c.taken.ID, Tool: c.tool.Name})
+	c.request.sender.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "given back", Approval: c.taken.ID, Tool: c.tool.Name})
 }

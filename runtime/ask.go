@@ -1,20 +1,17 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
-	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
-	"github.com/nitrogen/nitrogen/runtime/internal/seal"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
@@ -81,7 +78,7 @@ func (e *ExecutionContext) Input(requests mcp.InputRequests) (mcp.InputResponses
 func (c *call) askForMCPGo(ctx context.Context, question mcp.InputRequest) (mcp.InputResponse, error) {
 	r, key := c.request, c.round.NextKey(string(question.Method))
 	questions := c.round.Adapt(mcp.InputRequests{key: question})
-	if r.message.Modern || r.job != nil || c.ledger.withholds.Load() {
+	if r.message.Modern || r.job != nil || c.ledger.Withholds() {
 		answers, err := c.round.Input(questions)
 		return answers[key], err
 	}
@@ -105,87 +102,25 @@ func (c *call) questions(ctx context.Context, requests mcp.InputRequests, own st
 	return &outcome{Outcome: wire.Questions(requests, own), reason: reasons.Asked}
 }
 
-// sealer binds the state of a round to the caller, the session as it is since its
-// last reset, the tool and the arguments.
-func (c *call) sealer(ctx context.Context) (dialogue.Sealer, error) {
-	v := &c.request.view
-	key, session := v.session.key, &v.facts.State.Session
-	if v.session.kind == byNewHandle && !v.facts.State.Exists() {
-		key.Session = "" // the next round gets another handle, since this one was never given out
-	}
-	client, arguments := "", ""
-	if v.caller != nil {
-		client = v.caller.Client
-	}
-	if c.in.Kind != policy.KindResource { // whose arguments are in its name
-		arguments = schema.Canonical(c.in.Arguments)
-	}
-	binding := seal.Digest(key.Caller, client, key.Session, session.ID, strconv.FormatUint(session.ResetAt, 10),
-		c.in.Kind.String(), c.in.Name, arguments)
-	secret, err := v.server.sessions.secret(ctx)
-	return dialogue.Sealer{Secret: secret, Binding: binding}, err
+func (c *call) dialogue() dialogue.Call {
+	return dialogue.Call{View: &c.request.view, Client: c.request.sender.Owner.Client, In: &c.in}
 }
 
 // sealQuestions puts the dialogue so far into the outcome of a round that asks.
 func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
-	sealer, err := c.sealer(ctx)
-	if err != nil {
-		return c.storeFailed(ctx, err)
-	}
 	soFar := c.round.Earlier
 	soFar.Confirming = o.reason == reasons.AskedToConfirm
-	soFar.Unpaid = !c.mayHaveRun() && c.unpaid()
-	state, err := sealer.Seal(soFar, o.Result.MultiRoundTripResult, c.notes)
-	if err != nil {
-		return c.request.failed(ctx, c.tool, err)
-	}
-	if c.request.view.session.aside && c.notes.Handle != "" {
-		state = dialogue.JoinHandle(c.notes.Handle, state)
-	}
-	o.Result.RequestState = state
-	return o
-}
-
-var badRequestState = wire.InvalidParams(
-	"The requestState has been altered, has expired, has been used, or belongs to another call. Repeat the call without it.")
-
-// openState takes up the dialogue of an earlier round, if there is one, with the new answers.
-func (c *call) openState(ctx context.Context) *wire.Failure {
-	if c.in.RequestState == "" {
-		return nil
-	}
-	sealer, err := c.sealer(ctx)
-	if err != nil {
-		return c.request.server.sessions.failure(err)
-	}
-	earlier, ok := sealer.Open(c.in.MultiRoundTripParams)
-	if !ok {
-		return badRequestState
-	}
-	c.round.Earlier, c.notes = earlier, earlier.Notes
-	return nil
+	soFar.Unpaid = !c.mayHaveRun() && !soFar.IsPaid()
+	return cmp.Or(c.stop(ctx, c.dialogue().Suspend(ctx, soFar, o.Result, c.notes)), o)
 }
 
 // spendState lets the state of an earlier round be used only once.
 func (c *call) spendState(ctx context.Context) *outcome {
-	if c.in.RequestState == "" || c.spent {
-		return nil
-	}
-	c.spent = true
-	// The window also covers a replica whose clock is behind.
-	once := Spend{Name: c.round.Earlier.Nonce, ID: rand.Text(), Limit: 1, Window: 2 * dialogue.Timeout}
-	wait, err := c.request.server.sessions.spend(ctx, once)
-	if err != nil {
-		return c.storeFailed(ctx, err)
-	}
-	if wait > 0 {
-		return c.reject(ctx, reasons.BadRequestState, badRequestState)
-	}
-	return nil
+	return c.stop(ctx, c.round.Earlier.Spend(ctx, c.request.server.keeper))
 }
 
 func (r *request) courier() dialogue.Courier {
-	return dialogue.Courier{Hub: r.server.hub, Caller: r.sender.session.key.Caller, Client: r.sender.label()}
+	return dialogue.Courier{Hub: r.server.hub, Caller: r.sender.Session.Key.Caller, Client: r.sender.label()}
 }
 
 // collectAnswers puts a round's questions to a client of the initialize era, and
@@ -194,7 +129,7 @@ func (c *call) collectAnswers(ctx context.Context, asked *outcome) (mcp.MultiRou
 	r := c.request
 	next := mcp.MultiRoundTripParams{RequestState: asked.Result.RequestState}
 	if err := r.server.watch(ctx); err != nil {
-		return next, c.unfinished(r.server.sessions.failure(err))
+		return next, c.unfinished(r.server.keeper.Failure(err))
 	}
 	responses, err := r.courier().Ask(ctx, r.message.Peer, asked.Result.InputRequests)
 	if err != nil {
@@ -225,8 +160,8 @@ func (r *request) forwardAnswer(ctx context.Context) wire.Reply {
 	if err != nil {
 		return wire.InvalidParams("The response cannot be read: " + err.Error()).Reply("")
 	}
-	if err := r.server.sessions.publish(ctx, event); err != nil {
-		return r.server.sessions.failure(err).Reply(r.message.ID)
+	if err := r.server.keeper.Publish(ctx, event); err != nil {
+		return r.server.keeper.Failure(err).Reply(r.message.ID)
 	}
 	return wire.Accepted
 }

@@ -12,15 +12,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
+	"github.com/nitrogen/nitrogen/runtime/internal/meter"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
-	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
-	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
-	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
@@ -35,16 +36,13 @@ type call struct {
 	// origin are the facts before the call opened the gate. It is nil if it did not.
 	origin *policy.Facts
 	notes  disclosure.Notes
-	news   news
+	news   sessions.News
 	settled
-	// charged is what this round has added to budgets, and taken the approval that it has used.
-	charged []budget.Charge
-	taken   *approvals.Request
-	// relayed says that the call waits for a task whose own reports reach its client.
-	relayed bool
+	// taken is the approval that this round has used, or nil.
+	taken *approvals.Request
 
 	// These three are what the handler reaches through its ExecutionContext.
-	ledger   ledger
+	ledger   ledger.Ledger
 	round    dialogue.Round
 	reporter wire.Reporter
 	// ran says that the handler has been called. Middleware may keep it from that.
@@ -61,13 +59,11 @@ type settled struct {
 	consulted *policy.State
 	// consent is [AuditEvent.Consent], and approval the id of the call's request, if it has one.
 	consent, approval string
-	// spent says that the state of the round before has been used up.
-	spent bool
 }
 
 // Invoke implements [wire.Tools].
 func (r *request) Invoke(ctx context.Context, in wire.Invocation) wire.Outcome {
-	c := r.newCall(in, news{})
+	c := r.newCall(in, sessions.News{})
 	o := c.perform(ctx)
 	// A client of the initialize era does not repeat its request with the answers, so we do.
 	for o.Asks() && !r.message.Modern {
@@ -86,21 +82,21 @@ func (r *request) Invoke(ctx context.Context, in wire.Invocation) wire.Outcome {
 	case o.Asks(), o.Task != nil:
 		return o.Outcome
 	case in.Kind == policy.KindTool:
-		return c.notes.AddTo(o.Outcome, r.view.catalog)
+		return c.notes.AddTo(o.Outcome, r.view.Catalog)
 	}
 	return c.asSent(o)
 }
 
-func (r *request) newCall(in wire.Invocation, earlier news) *call {
+func (r *request) newCall(in wire.Invocation, earlier sessions.News) *call {
 	c := &call{request: r, in: in, news: earlier}
 	switch in.Kind {
 	case policy.KindTool:
 		c.in.Name, c.in.Arguments = r.toolCall.Name, r.toolCall.Arguments
-		c.tool = r.view.catalog.Find(in.Kind, c.in.Name)
+		c.tool = r.view.Catalog.Find(in.Kind, c.in.Name)
 	case policy.KindPrompt:
-		c.tool = r.view.catalog.Find(in.Kind, in.Name)
+		c.tool = r.view.Catalog.Find(in.Kind, in.Name)
 	default:
-		c.tool, c.in.Arguments = r.view.catalog.Resolve(in.Name)
+		c.tool, c.in.Arguments = r.view.Catalog.Resolve(in.Name)
 	}
 	client := r.profile()
 	c.reporter.Request, c.reporter.Meta, c.reporter.LogLevel = r.message, in.Meta, client.LogLevel
@@ -153,15 +149,15 @@ func (c *call) prepare(ctx context.Context) (context.Context, *outcome) {
 	return claimed, nil
 }
 
-// giveBack returns what a call that did not run has used up. Its rate is given back at the end of its request.
+// giveBack returns what a call that did not run has used up.
 func (c *call) giveBack(ctx context.Context) {
-	c.refundBudgets(ctx)
+	c.request.meter.GiveBack(ctx)
 	c.putApprovalBack(ctx)
 }
 
 // release gives up the session's claim, if the call has it, once its handler has returned.
 func (c *call) release() {
-	if held := c.ledger.claim; held != nil {
+	if held := c.ledger.Claim; held != nil {
 		c.afterHandler(held.Release)
 	}
 }
@@ -176,7 +172,7 @@ func (c *call) run(ctx context.Context) *outcome {
 		c.giveBack(ctx)
 		return c.refuseForMiddleware(ctx, o)
 	}
-	c.request.prepaid = nil // so that it is not given back
+	c.request.meter.Keep()
 	c.auditRun(ctx, o, time.Since(start))
 	if o.Asks() {
 		return c.sealQuestions(ctx, o)
@@ -191,7 +187,6 @@ func (c *call) refuseForMiddleware(ctx context.Context, o *outcome) *outcome {
 	if !o.Asks() {
 		return o
 	}
-	c.request.refund(ctx)
 	return c.sealQuestions(ctx, o)
 }
 
@@ -199,20 +194,22 @@ func (c *call) refuseForMiddleware(ctx context.Context, o *outcome) *outcome {
 func (c *call) admit(ctx context.Context) *outcome {
 	r := c.request
 	// The state is opened first, so that a refusal still brings the notes of the earlier rounds.
-	badState := c.openState(ctx)
+	var badState *wire.Failure
+	c.round.Earlier, badState = c.dialogue().Resume(ctx)
+	c.notes = c.round.Earlier.Notes
 	switch {
 	case r.toolCall.Mistake != "":
 		return c.decline(ctx, reasons.MalformedCall, r.toolCall.Mistake)
 	case c.handleLost():
 		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
-	case r.view.catalog.Disclosure() == policy.Inline && r.toolCall.Name == disclosure.ListTools:
-		return &outcome{Outcome: disclosure.ListVisible(r.view.catalog, r.view.facts)}
+	case r.view.Catalog.Disclosure() == policy.Inline && r.toolCall.Name == disclosure.ListTools:
+		return &outcome{Outcome: disclosure.ListVisible(r.view.Catalog, r.view.Facts)}
 	}
 	if answered := c.followTask(ctx, badState); answered != nil {
 		return answered
 	}
 	if err := c.passGate(ctx); err != nil {
-		return c.storeFailed(ctx, err)
+		return c.stop(ctx, err)
 	}
 	if refusal := c.applyRule(ctx); refusal != nil {
 		return refusal
@@ -236,39 +233,38 @@ func (c *call) admit(ctx context.Context) *outcome {
 // never changed was given to no one, though the client may have worked it out.
 func (c *call) handleLost() bool {
 	r := c.request
-	return r.toolCall.Handle != "" && r.view.facts.State.Session.Revision == 0
+	return r.toolCall.Handle != "" && r.view.Facts.State.Session.Revision == 0
 }
 
 // passGate opens the gate for a call that only the gate keeps out, if the gate
 // allows that. It stays open whatever becomes of the call.
 func (c *call) passGate(ctx context.Context) error {
 	r := c.request
-	gates := r.view.catalog.Gates()
-	if len(gates) == 0 || gates[0].Intercept == nil || c.in.Kind != policy.KindTool || !r.view.session.exists() {
+	gates := r.view.Catalog.Gates()
+	if len(gates) == 0 || gates[0].Intercept == nil || c.in.Kind != policy.KindTool || !r.view.Name.Exists() {
 		return nil
 	}
-	origin := r.view.facts
+	origin := r.view.Facts
 	if origin.Obstacle(c.tool).Reason != reasons.Gate || !origin.Visible(gates[0]) {
 		return nil
 	}
 	opened := origin.State.Clone()
 	opened.Session.GateOpen = true
-	if !r.view.at(ctx, opened).facts.Visible(c.tool) {
+	if !r.view.At(ctx, opened).Facts.Visible(c.tool) {
 		return nil
 	}
 
 	briefing := gates[0].Intercept(ctx, c.tool.Name, c.in.Arguments)
-	if err := c.beginSession(ctx); err != nil {
+	if err := c.request.view.Begin(ctx); err != nil {
 		return err
 	}
-	changes := r.view.catalog.WithNote(r.view.facts.State, gates[0], []policy.Change{{Kind: policy.OpenGate}})
-	opening := ledger{view: r.view, tool: c.tool, baseline: r.view.facts}
-	done, err := opening.commit(ctx, changes, c.news, false)
+	changes := r.view.Catalog.WithNote(r.view.Facts.State, gates[0], []policy.Change{{Kind: policy.OpenGate}})
+	done, err := ledger.For(r.view, c.tool).Commit(ctx, changes, c.news, false)
 	if err != nil {
 		return err
 	}
 	c.takeReceipt(done, origin)
-	if r.view.facts.State.Session.GateOpen {
+	if r.view.Facts.State.Session.GateOpen {
 		c.notes.Briefing, c.origin = briefing, &origin
 	}
 	return nil
@@ -276,7 +272,7 @@ func (c *call) passGate(ctx context.Context) error {
 
 func (c *call) applyRule(ctx context.Context) *outcome {
 	r := c.request
-	catalog, facts := r.view.catalog, r.view.facts
+	catalog, facts := r.view.Catalog, r.view.Facts
 	obstacle := facts.Obstacle(c.tool)
 	if obstacle.Reason == "" {
 		return nil
@@ -309,10 +305,10 @@ func (c *call) consult(ctx context.Context) *outcome {
 // The context that it returns ends if the claim is lost.
 func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 	r := c.request
-	if !c.tool.Exclusive || !r.view.session.shared() {
+	if !c.tool.Exclusive || !r.view.Name.Shared() {
 		return ctx, nil
 	}
-	claimed, held, err := r.server.sessions.Claim(ctx, notify.Key(r.view.session.key))
+	claimed, held, err := r.server.keeper.Claim(ctx, r.view.Name.Key)
 	if errors.Is(err, claim.ErrBusy) && transport.Cancelled(ctx) {
 		return nil, c.decline(ctx, reasons.Cancelled, c.tool.String()+" was cancelled before it ran.")
 	}
@@ -320,23 +316,23 @@ func (c *call) claim(ctx context.Context) (context.Context, *outcome) {
 		return nil, c.decline(ctx, reasons.SessionBusy, "The session is busy with another call, so this one was not run. Try again when that has finished.")
 	}
 	if err != nil {
-		return nil, c.storeFailed(ctx, err)
+		return nil, c.stop(ctx, err)
 	}
 	if refusal := r.readAgain(claimed); refusal != nil {
 		held.Release()
 		return nil, refusal
 	}
-	c.ledger.claim = held
+	c.ledger.Claim = held
 	return claimed, nil
 }
 
 // recheck applies the rule to the session that the handler will run in.
 func (c *call) recheck(ctx context.Context) *outcome {
-	if len(c.tool.OnSuccess)+len(c.tool.OnFailure) > 0 && !c.request.view.session.exists() {
-		return c.notRun(ctx, reasons.NoSession, errNoSession)
+	if len(c.tool.OnSuccess)+len(c.tool.OnFailure) > 0 && !c.request.view.Name.Exists() {
+		return c.stop(ctx, reasons.NotRun(reasons.NoSession, c.tool, ledger.ErrNoSession))
 	}
-	if err := c.beginSession(ctx); err != nil {
-		return c.storeFailed(ctx, err)
+	if err := c.request.view.Begin(ctx); err != nil {
+		return c.stop(ctx, err)
 	}
 	if c.handleLost() {
 		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
@@ -344,7 +340,7 @@ func (c *call) recheck(ctx context.Context) *outcome {
 	if refusal := c.applyRule(ctx); refusal != nil {
 		return refusal
 	}
-	if c.consulted != nil && c.consulted != c.request.view.facts.State {
+	if c.consulted != nil && c.consulted != c.request.view.Facts.State {
 		return c.obtainConsent(ctx) // the session may have been labelled while the call waited
 	}
 	return nil
@@ -353,48 +349,36 @@ func (c *call) recheck(ctx context.Context) *outcome {
 // checkLapses applies the rule once more if something has lapsed since the session was read.
 func (c *call) checkLapses(ctx context.Context) *outcome {
 	r := c.request
-	present := asOfNow(r.view.catalog, r.view.facts.State)
-	if present == r.view.facts.State {
+	present := sessions.AsOfNow(r.view.Catalog, r.view.Facts.State)
+	if present == r.view.Facts.State {
 		return nil
 	}
-	r.view = r.view.at(ctx, present)
+	r.view = r.view.At(ctx, present)
 	return c.applyRule(ctx)
 }
 
-// beginSession makes a named session exist before the handler runs, so that the
-// commit can tell if it has ended.
-func (c *call) beginSession(ctx context.Context) error {
-	r := c.request
-	session := r.view.session
-	if !session.beginsOnUse() || r.view.facts.State.Exists() {
-		return nil
+// pay uses up what the round costs: the state of the round before, and the call's part of its rate and its budgets.
+func (c *call) pay(ctx context.Context) *outcome {
+	if refusal := c.spendState(ctx); refusal != nil {
+		return refusal
 	}
-	begun, err := r.server.sessions.update(ctx, session.key, r.view.facts.State, terms.Terms{}, func(current *policy.State) (*policy.State, []notify.Event, error) {
-		if current.Exists() {
-			return current, nil, nil
-		}
-		return r.view.begin(current), nil, nil
-	})
-	if err == nil {
-		r.view = r.view.at(ctx, begun)
-	}
-	return err
+	return c.stop(ctx, c.request.meter.Pay(ctx, c.metered()))
 }
 
-// openLedger readies the ledger for the handler's changes.
-func (c *call) openLedger() {
-	r, l := c.request, &c.ledger
-	l.view, l.tool, l.baseline, l.job = r.view, c.tool, r.view.facts, r.job
-	if r.view.answers == nil {
-		return
+func (c *call) metered() meter.Call {
+	return meter.Call{Tool: c.tool, Arguments: c.in.Arguments, View: &c.request.view, Earlier: &c.round.Earlier}
+}
+
+// taint opens the ledger, and stores the labels of taints= through it.
+func (c *call) taint(ctx context.Context) *outcome {
+	r := c.request
+	c.ledger.Job = r.job
+	c.ledger.Open(r.view, c.tool, r.recall)
+	err := c.ledger.Taint(ctx, c.tool.Taints)
+	if errors.Is(err, ErrNoSuchSession) {
+		err = reasons.NotRun(reasons.UnknownSession, c.tool, "its session has ended")
 	}
-	l.baseline.Answers = r.recall.Fill(r.view.facts.State, r.view.answers)
-	if l.mayMoveConditions() {
-		// What cannot be recalled must be asked now, before the handler changes it.
-		for _, t := range r.view.catalog.Conditional() {
-			l.baseline.Visible(t)
-		}
-	}
+	return c.stop(ctx, err)
 }
 
 // commit ends the handler's run. It stores the changes that the outcome allows,
@@ -403,11 +387,11 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	r := c.request
 	c.round.Close()
 	c.reporter.Close()
-	made, fault := c.ledger.pending.Close()
+	made, fault := c.ledger.Pending.Close()
 	if fault != nil {
 		o = o.withNotice(reasons.Misused, fmt.Sprintf("%s ran, but failed and granted nothing: %v.", c.tool, fault))
 	}
-	if c.ledger.withholds.Load() {
+	if c.ledger.Withholds() {
 		o = &outcome{reason: reasons.Withheld, Outcome: wire.ToolError(c.tool.String() + " ran, but its result is withheld: the session could not be labelled.")}
 	}
 	var changes []policy.Change
@@ -416,8 +400,8 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 		changes = policy.Removals(made)
 	case o.succeeded && fault == nil:
 		changes = slices.Concat(c.tool.OnSuccess, made)
-		if r.view.session.exists() {
-			changes = r.view.catalog.WithNote(r.view.facts.State, c.tool, changes)
+		if r.view.Name.Exists() {
+			changes = r.view.Catalog.WithNote(r.view.Facts.State, c.tool, changes)
 		}
 	default:
 		changes = slices.Concat(c.tool.OnFailure, policy.Removals(made))
@@ -426,24 +410,27 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	// In the initialize era all the rounds are one request, which notifies once.
 	lastRound := !o.Asks() || r.message.Modern || r.job != nil
 	if len(changes) > 0 {
-		c.news.told = r.toldWithReply()
+		c.news.Told = r.toldWithReply()
 	}
-	done, err := c.ledger.commit(ctx, changes, c.news, lastRound)
-	c.takeReceipt(done, *cmp.Or(c.origin, &c.ledger.baseline))
-	return c.withShortfall(o, changes, done, err)
+	done, err := c.ledger.Commit(ctx, changes, c.news, lastRound)
+	c.takeReceipt(done, *cmp.Or(c.origin, &c.ledger.Baseline))
+	if reason, notice := c.ledger.Shortfall(changes, done, err); reason != "" {
+		return o.withNotice(reason, notice)
+	}
+	return o
 }
 
 // takeReceipt notes what a commit did, for the reply and the notifications.
-func (c *call) takeReceipt(done receipt, origin policy.Facts) {
+func (c *call) takeReceipt(done ledger.Receipt, origin policy.Facts) {
 	r := c.request
-	c.news = done.news
-	if !done.compared {
+	c.news = done.News
+	if !done.Compared {
 		return
 	}
-	r.view = done.after
-	c.notes.NoteChanges(r.view.catalog, origin, r.view.facts)
-	r.recall.Keep(r.view.facts.State, r.view.answers)
-	if done.wrote && r.server.config.handles && r.view.facts.State.Session.Revision > 0 {
-		c.notes.Handle = r.view.session.handle
+	r.view = done.After
+	c.notes.NoteChanges(r.view.Catalog, origin, r.view.Facts)
+	r.recall.Keep(r.view.Facts.State, r.view.Answers)
+	if done.Wrote && r.server.config.handles && r.view.Facts.State.Session.Revision > 0 {
+		c.notes.Handle = r.view.Name.Handle
 	}
 }

@@ -14,9 +14,9 @@ import (
 
 // Complete implements [wire.Service].
 func (r *request) Complete(ctx context.Context, kind policy.Kind, name string, asked Completion) ([]string, *wire.Failure) {
-	t := r.view.catalog.Declaring(name)
+	t := r.view.Catalog.Declaring(name)
 	if kind == policy.KindPrompt {
-		t = r.view.catalog.Find(kind, name)
+		t = r.view.Catalog.Find(kind, name)
 	}
 	if refusal := r.refuseUnlessVisible(ctx, kind, name, t); refusal != nil {
 		return nil, refusal
@@ -36,7 +36,7 @@ func (r *request) Complete(ctx context.Context, kind policy.Kind, name string, a
 	reporter := &wire.Reporter{Request: r.message, Meta: func() *mcp.Meta { return nil }, LogLevel: r.profile().LogLevel}
 	defer reporter.Close()
 	var values []string
-	err := r.view.consult(ctx, t.Name, reporter, func(ctx context.Context) (err error) {
+	err := r.sender.consult(ctx, r.view, t.Name, reporter, func(ctx context.Context) (err error) {
 		values, err = t.Complete(ctx, asked)
 		return err
 	})

@@ -34,7 +34,7 @@ func Confirm(ctx context.Context, message string) error {
 	answers, err := e.Input(mcp.InputRequests{key: question})
 	switch {
 	case errors.Is(err, ErrCannotAsk):
-		return &publicError{reason: reasons.CannotAsk, text: cannotConfirm, cause: ErrCannotAsk}
+		return &publicError{reason: reasons.CannotAsk, text: dialogue.CannotConfirm, cause: ErrCannotAsk}
 	case err != nil:
 		return err
 	case !dialogue.IsYes(answers[key]):
@@ -42,8 +42,6 @@ func Confirm(ctx context.Context, message string) error {
 	}
 	return nil
 }
-
-const cannotConfirm = "the user must confirm it, and this client cannot ask them"
 
 // The values of [AuditEvent.Consent].
 const (
@@ -57,9 +55,10 @@ func (c *call) precheck(ctx context.Context) *outcome {
 		return nil
 	}
 	r := c.request
-	l := &ledger{view: r.view, tool: c.tool, readOnly: true}
-	err := c.contain(func() error { return c.tool.Before(&ExecutionContext{ctx: ctx, ledger: l, round: &c.round}, c.input) })
-	_, fault := l.pending.Close()
+	reading := r.sender.reading(ctx, r.view, c.tool)
+	reading.round = &c.round
+	err := c.contain(func() error { return c.tool.Before(reading, c.input) })
+	_, fault := reading.ledger.Pending.Close()
 	c.round.Restart()
 	if open := c.round.Open(); len(open) > 0 && fault == nil {
 		if refusal := c.checkLimits(ctx); refusal != nil {
@@ -77,7 +76,7 @@ func (c *call) precheck(ctx context.Context) *outcome {
 
 // obtainConsent lets a call go on if it needs nobody's word, has it, or is waived. Otherwise it asks.
 func (c *call) obtainConsent(ctx context.Context) *outcome {
-	facts, earlier := c.request.view.facts, &c.round.Earlier
+	facts, earlier := c.request.view.Facts, &c.round.Earlier
 	c.consulted, c.consent = facts.State, ""
 	if earlier.Refused() {
 		if refusal := c.spendState(ctx); refusal != nil {
@@ -111,7 +110,7 @@ func (c *call) isWaived(ctx context.Context) (waives bool) {
 	if c.tool.Handler.Raw != nil && c.tool.InputSchema.HasCaseTwins(c.in.Arguments) {
 		return false
 	}
-	err := c.request.view.consult(ctx, c.tool.Name, nil, func(ctx context.Context) (err error) {
+	err := c.request.sender.consult(ctx, c.request.view, c.tool.Name, nil, func(ctx context.Context) (err error) {
 		waives, err = c.tool.Waive(ctx, c.input)
 		return err
 	})
@@ -126,19 +125,16 @@ func (c *call) askToConfirm(ctx context.Context) *outcome {
 	if refusal := c.checkLimits(ctx); refusal != nil {
 		return refusal
 	}
-	arguments, err := c.tool.InputSchema.Effective(c.in.Arguments)
+	questions, err := c.round.About(c.tool, c.in.Arguments, c.request.view.Facts)
 	if err != nil {
-		return c.notRun(ctx, reasons.InvalidArguments, err)
-	}
-	question, err := dialogue.Confirmation(dialogue.Describe(c.tool, arguments, c.request.view.facts.Meets(c.tool.Confirm.While)))
-	if err != nil {
-		return c.notRun(ctx, reasons.TooLongToShow, err)
-	}
-	questions := mcp.InputRequests{dialogue.ConfirmKey: question}
-	if c.round.CanAsk(questions) != nil {
-		return c.notRun(ctx, reasons.CannotAsk, errors.New(cannotConfirm))
+		return c.stop(ctx, err)
 	}
 	return c.askFirst(ctx, questions, reasons.AskedToConfirm)
+}
+
+// checkLimits refuses a call that its rate or its budget would refuse, so that nobody is asked about it.
+func (c *call) checkLimits(ctx context.Context) *outcome {
+	return c.stop(ctx, c.request.meter.Check(ctx, c.metered()))
 }
 
 // askFirst ends the round with questions that come before the handler.

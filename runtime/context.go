@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
+
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
@@ -25,7 +27,8 @@ import (
 // that names an unknown tool, fails the call.
 type ExecutionContext struct {
 	ctx    context.Context
-	ledger *ledger
+	sender *sender
+	ledger *ledger.Ledger
 	// round is nil in a when=, waive= or complete= method, and reporter in the first two.
 	round    *dialogue.Round
 	reporter *wire.Reporter
@@ -41,7 +44,7 @@ func FromContext(ctx context.Context) *ExecutionContext {
 }
 
 // Caller returns who made the request, or nil for a guest. Do not change it.
-func (e *ExecutionContext) Caller() *Caller { return e.ledger.view.caller }
+func (e *ExecutionContext) Caller() *Caller { return e.sender.caller }
 
 // Client is what a client says of itself. Nothing verifies it, so never grant anything by it.
 type Client struct {
@@ -52,22 +55,22 @@ type Client struct {
 
 // Client returns what the client has said of itself, or nothing if it has not.
 func (e *ExecutionContext) Client() Client {
-	if e.ledger.view.client == nil {
+	if e.sender.client == nil {
 		return Client{}
 	}
-	said := e.ledger.view.client.Introduce()
+	said := e.sender.client.Introduce()
 	return Client{Name: said.ClientInfo.Name, Version: said.ClientInfo.Version, Capabilities: said.Capabilities}
 }
 
 // Header returns the headers of the HTTP request, or nil on a byte stream. Do not change them.
-func (e *ExecutionContext) Header() http.Header { return e.ledger.view.header }
+func (e *ExecutionContext) Header() http.Header { return e.sender.header }
 
 // Server returns the server that the call came to.
-func (e *ExecutionContext) Server() *Server { return e.ledger.view.server }
+func (e *ExecutionContext) Server() *Server { return e.sender.server }
 
 // Session returns the name by which operators know the session, or "" if the
 // request has none.
-func (e *ExecutionContext) Session() SessionRef { return e.ledger.view.session.key.ref() }
+func (e *ExecutionContext) Session() SessionRef { return refOf(e.sender.Session.Key) }
 
 // EnableTools switches tools on if the call succeeds. It never lifts a
 // revocation or a requirement.
@@ -79,13 +82,13 @@ func (e *ExecutionContext) DisableTools(names ...ToolName) { e.change(policy.Dis
 // GrantRoles gives the session roles if the call succeeds. They count for roles=
 // beside those of the caller's credentials, until the session is reset.
 func (e *ExecutionContext) GrantRoles(roles ...string) {
-	e.ledger.record(e.ctx, policy.Change{Kind: policy.GrantRoles, Names: slices.Clone(roles)}, nil)
+	e.ledger.Record(e.ctx, policy.Change{Kind: policy.GrantRoles, Names: slices.Clone(roles)}, nil)
 }
 
 // ResetSession returns the session to how it started, even if the call fails.
 // Labels and revocations stay.
 func (e *ExecutionContext) ResetSession() {
-	e.ledger.record(e.ctx, policy.Change{Kind: policy.Reset}, nil)
+	e.ledger.Record(e.ctx, policy.Change{Kind: policy.Reset}, nil)
 }
 
 // RevokeTools takes tools from the session at once and for good: nothing in
@@ -99,7 +102,7 @@ func (e *ExecutionContext) RevokeForCaller(names ...ToolName) {
 		e.change(policy.RevokeForCaller, names)
 		return
 	}
-	e.ledger.fault(errors.New("revoke: the request has no verified caller to revoke for"))
+	e.ledger.Fault(errors.New("revoke: the request has no verified caller to revoke for"))
 	e.change(policy.Revoke, names)
 }
 
@@ -108,35 +111,40 @@ func (e *ExecutionContext) RevokeForCaller(names ...ToolName) {
 func (e *ExecutionContext) Lockdown(keep ...ToolName) { e.change(policy.Lockdown, keep) }
 
 func (e *ExecutionContext) change(kind policy.ChangeKind, names []ToolName) {
-	change, err := e.ledger.view.catalog.NewChange(kind, names)
-	e.ledger.record(e.ctx, change, err)
+	change, err := e.ledger.View.Catalog.NewChange(kind, names)
+	e.ledger.Record(e.ctx, change, err)
+}
+
+// Taint labels the session at once, as taints= does. Call it before the handler sends
+// anything of what it has read. If it returns an error the call fails, and nothing that
+// the handler returns or sends from then on reaches the client.
+func (e *ExecutionContext) Taint(labels ...string) error {
+	err := e.ledger.TaintFromCode(e.ctx, labels)
+	if err != nil && e.reporter != nil {
+		e.reporter.Close()
+	}
+	return err
 }
 
 // Transition picks which of the tool's to= states the call leads to if it
 // succeeds. Any other state fails the call.
 func (e *ExecutionContext) Transition(to State) {
 	var err error
-	if !slices.Contains(e.ledger.tool.To, to) {
+	if !slices.Contains(e.ledger.Tool.To, to) {
 		err = fmt.Errorf("%q is not in the tool's to=", to)
 	}
-	e.ledger.record(e.ctx, policy.MoveTo(to), err)
+	e.ledger.Record(e.ctx, policy.MoveTo(to), err)
 }
 
 // InState reports whether the call found the state's workflow in that state.
 func (e *ExecutionContext) InState(state State) bool {
-	v := &e.ledger.view
-	return v.catalog.InState(v.facts.State, state)
+	v := &e.ledger.View
+	return v.Catalog.InState(v.Facts.State, state)
 }
 
 // Audit adds fields to the call's [AuditEvent], such as the id of what it acted on.
 func (e *ExecutionContext) Audit(fields ...slog.Attr) {
-	l := e.ledger
-	if l.readOnly {
-		l.fault(errors.New("audit: only a handler or middleware has an event to add to"))
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.fields = append(l.fields, fields...)
+	e.ledger.AddFields(fields)
 }
 
 // Progress tells the client how far the call has come, if it asked to be told. A
@@ -149,7 +157,7 @@ func (e *ExecutionContext) Progress(done, total float64, message string) {
 // Log sends the client a log message, if it wants those of that level. data is
 // any JSON value. A client of the initialize era wants info until it says otherwise.
 func (e *ExecutionContext) Log(level mcp.LoggingLevel, data any) {
-	e.report(func() error { return e.reporter.Log(level, string(e.ledger.tool.Name), data) })
+	e.report(func() error { return e.reporter.Log(level, string(e.ledger.Tool.Name), data) })
 }
 
 func (e *ExecutionContext) report(send func() error) {
@@ -157,7 +165,7 @@ func (e *ExecutionContext) report(send func() error) {
 		return
 	}
 	if err := send(); err != nil && !errors.Is(err, wire.ErrLeft) {
-		e.ledger.view.server.log.Warn("notification not sent", "tool", e.ledger.tool.Name, "error", err)
+		e.sender.server.log.Warn("notification not sent", "tool", e.ledger.Tool.Name, "error", err)
 	}
 }
 

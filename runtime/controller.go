@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/embedding"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
@@ -48,7 +50,7 @@ func newCatalog(cfg *config, sources []policy.Source) (*policy.Catalog, error) {
 		options.Builtins = append(options.Builtins, tasks.Builtins()...)
 	}
 	catalog, err := policy.NewCatalog(options, sources)
-	return catalog, errors.Join(checkEmbedding(cfg.controllers, sources), err)
+	return catalog, errors.Join(embedding.Check(cfg.controllers, sources), err)
 }
 
 func hasTasks(sources []policy.Source) bool {

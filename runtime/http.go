@@ -44,12 +44,12 @@ func (s *Server) ReadyHandler() http.Handler {
 			http.Error(w, wire.ShuttingDown.Message, http.StatusServiceUnavailable)
 			return
 		}
-		err := s.sessions.ping(r.Context(), len(s.config.authenticators) == 0)
+		err := s.keeper.Ping(r.Context(), len(s.config.authenticators) == 0)
 		if err == nil && s.config.sharesStore {
 			err = s.watch(r.Context())
 		}
 		if err != nil {
-			http.Error(w, s.sessions.failure(err).Message, http.StatusServiceUnavailable)
+			http.Error(w, s.keeper.Failure(err).Message, http.StatusServiceUnavailable)
 		}
 	})
 }
@@ -81,13 +81,13 @@ func (s *Server) accept(r *http.Request) (transport.HTTPClient, *wire.Failure) {
 		id = r.Header.Get(wire.SessionIDHeader)
 	}
 	named := r.Header.Get(s.config.sessionHeader)
-	c := &httpClient{server: s, sender: s.config.identify(caller, id, named), named: named}
+	c := &httpClient{server: s, sender: s.identify(caller, id, named), named: named}
 	c.sender.header = r.Header
 	return c, nil
 }
 
 // Scope implements [transport.HTTPClient].
-func (c *httpClient) Scope() string { return c.sender.protocolKey.Session }
+func (c *httpClient) Scope() string { return c.sender.ProtocolKey.Session }
 
 // Answer implements [transport.Client].
 func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Reply {
@@ -99,7 +99,7 @@ func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Rep
 	if !c.server.config.withoutIDs {
 		id = message.NewSessionID()
 	}
-	r := c.server.newRequest(c.server.config.identify(c.sender.caller, id, c.named), message)
+	r := c.server.newRequest(c.server.identify(c.sender.caller, id, c.named), message)
 	reply := r.dispatch(ctx)
 	if r.initialized {
 		reply.SessionID = id
@@ -110,7 +110,7 @@ func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Rep
 // resume reads the session of a GET or a DELETE, which must name one.
 func (c *httpClient) resume(ctx context.Context, message *wire.Request) (*request, *wire.Failure) {
 	switch {
-	case c.sender.session.exists():
+	case c.sender.Session.Exists():
 	case c.server.config.withoutIDs:
 		return nil, wire.NewFailure(http.StatusMethodNotAllowed, 0, "This server has no sessions to follow or to end.")
 	default:
@@ -136,11 +136,11 @@ func (c *httpClient) End(ctx context.Context, message *wire.Request) *wire.Failu
 	if failure != nil {
 		return failure
 	}
-	if c.sender.hasID() {
+	if c.sender.ID != "" {
 		return r.endProtocolSession(ctx)
 	}
-	if _, err := c.server.sessions.end(ctx, c.sender.session.key, c.sender.label()); err != nil {
-		return c.server.sessions.failure(err)
+	if _, err := c.server.keeper.End(ctx, c.sender.Session.Key, c.sender.label()); err != nil {
+		return c.server.keeper.Failure(err)
 	}
 	return nil
 }

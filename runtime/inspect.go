@@ -3,11 +3,13 @@ package runtime
 // What operators can read. operator.go has what they can change.
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
@@ -16,17 +18,8 @@ import (
 // handle or a header value or, if name is empty, its session under [WithSessionPerCaller].
 // The caller, nil for a guest, needs its Identity and its Client.
 func (s *Server) FindSession(ctx context.Context, caller *Caller, name string) (SessionRef, error) {
-	keys := []Key{caller.headerKey(name), caller.handleKey(handleOf(name)), caller.handleKey(name)}
-	if name == "" {
-		keys = []Key{caller.ownKey()}
-	}
-	loaded, err := s.sessions.load(ctx, Read{Keys: keys})
-	for i, records := range loaded.Records {
-		if records.Session != nil {
-			return keys[i].ref(), nil
-		}
-	}
-	return "", cmp.Or(err, ErrNoSuchSession)
+	key, err := s.keeper.Find(ctx, caller.owner().Candidates(name))
+	return refOf(key), err
 }
 
 // SessionInfo is what a session holds. What it sees also depends on the
@@ -53,12 +46,12 @@ func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info Sessi
 	if err != nil {
 		return info, err
 	}
-	catalog, state := s.catalog.Load(), found.session
+	catalog, state := s.catalog.Load(), found.Session
 	for _, t := range catalog.All() {
 		if state.SwitchedOn(t) {
 			info.SwitchedOn = append(info.SwitchedOn, t.Name)
 		}
-		if state.Revoked(t) || found.everyone.Caller.Revoked.Covers(t) {
+		if state.Revoked(t) || found.Everyone.Caller.Revoked.Covers(t) {
 			info.Revoked = append(info.Revoked, t.Name)
 		}
 	}
@@ -80,14 +73,15 @@ type Barrier struct {
 
 // WhyHidden returns all that hides a tool from a session, or nothing if it is visible. No session
 // stores credentials, so pass the caller with the roles and scopes that it has, or nil for a guest.
+// Filters are not asked, since they go by each request.
 func (s *Server) WhyHidden(ctx context.Context, ref SessionRef, caller *Caller, tool ToolName) (barriers []Barrier, _ error) {
 	key, found, err := s.readSession(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	v := view{server: s, caller: caller, session: sessionName{kind: byID, key: key}, catalog: s.catalog.Load()}
-	v.facts.Everyone = found.everyone.Caller.Revoked
-	v.at(ctx, found.session).facts.Obstacles(v.catalog.Named(tool), func(o policy.Obstacle) bool {
+	from := &sender{Names: naming.Names{Session: naming.Stored(key)}, server: s, caller: caller}
+	v := from.newView(ctx, s.catalog.Load()).Of(ctx, found)
+	v.Facts.Obstacles(v.Catalog.Named(tool), func(o policy.Obstacle) bool {
 		barriers = append(barriers, Barrier{Reason: string(o.Reason), Names: slices.Clone(o.Names), Because: o.Because})
 		return true
 	})
@@ -95,34 +89,23 @@ func (s *Server) WhyHidden(ctx context.Context, ref SessionRef, caller *Caller, 
 }
 
 // readSession reads a session that must exist, without extending its life.
-func (s *Server) readSession(ctx context.Context, ref SessionRef) (Key, snapshot, error) {
-	key, err := ref.target()
-	if err != nil {
-		return key, snapshot{}, err
-	}
-	found, err := s.sessions.read(ctx, query{session: key})
-	if err == nil && !found.session.Exists() {
-		err = ErrNoSuchSession
+func (s *Server) readSession(ctx context.Context, ref SessionRef) (key store.Key, found sessions.Snapshot, err error) {
+	key, err = ref.target()
+	if err == nil {
+		found, err = s.keeper.Existing(ctx, key)
 	}
 	return key, found, err
 }
 
 // Sessions returns an identity's sessions, sorted. The store must be an [OperableStore].
 func (s *Server) Sessions(ctx context.Context, id Identity) (refs []SessionRef, _ error) {
-	store, errStore := s.operableStore()
-	key, errTarget := s.keyOf(ctx, id)
-	if err := errors.Join(errStore, errTarget); err != nil {
-		return nil, err
-	}
-	keys, err := store.Sessions(ctx, key.Caller)
+	key, err := s.keyOf(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := s.sessions.load(ctx, Read{Keys: keys})
-	for i, stored := range loaded.Records {
-		if policy.IsSession(stored.Session) {
-			refs = append(refs, keys[i].ref())
-		}
+	keys, err := s.keeper.OfCaller(ctx, key.Caller)
+	for _, key := range keys {
+		refs = append(refs, refOf(key))
 	}
 	slices.Sort(refs)
 	return refs, err
@@ -135,12 +118,12 @@ func (s *Server) Revocations(ctx context.Context, target Target) ([]ToolName, er
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.sessions.read(ctx, query{session: key})
+	found, err := s.keeper.Read(ctx, sessions.Query{Session: key})
 	switch {
 	case err != nil:
 		return nil, err
 	case key.Session == "":
-		return slices.Clone(found.session.Caller.Revoked), nil
+		return slices.Clone(found.Session.Caller.Revoked), nil
 	}
-	return slices.Clone(found.session.Session.Revoked), nil
+	return slices.Clone(found.Session.Session.Revoked), nil
 }

@@ -69,8 +69,8 @@ func (c *call) throughMiddleware(ctx context.Context, input any) (any, error) {
 		output, failed = c.runHandler(ctx, input)
 		return c.verdict(output, failed)
 	}
-	v := &c.ledger.view
-	about := Call{Tool: c.tool.Name, Caller: v.caller, Session: v.session.key.ref(), Arguments: c.in.Arguments, Meta: c.in.Meta()}
+	from := &c.request.sender
+	about := Call{Tool: c.tool.Name, Caller: from.caller, Session: refOf(from.Session.Key), Arguments: c.in.Arguments, Meta: c.in.Meta()}
 	about.result = func() *mcp.CallToolResult {
 		select {
 		case <-finished:

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
+
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
@@ -23,7 +25,7 @@ type config struct {
 	controllers      []Controller
 	narrowed         bool
 	defaultVisible   []ToolName
-	store            Store
+	store            store.Store
 	sharesStore      bool
 	ttl              time.Duration
 	sessionHeader    string
@@ -69,13 +71,13 @@ func WithDefaultVisibleTools(names ...ToolName) Option {
 	}
 }
 
-// WithStore keeps sessions in store instead of in the server's own memory.
-func WithStore(store Store) Option {
+// WithStore keeps sessions in s instead of in the server's own memory.
+func WithStore(s Store) Option {
 	return func(c *config) error {
-		if store == nil {
+		if s == nil {
 			return errors.New("WithStore: the store is nil")
 		}
-		c.store, c.sharesStore = store, true
+		c.store, c.sharesStore = adopt(s), true
 		return nil
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
@@ -39,14 +38,23 @@ func (c *call) decline(ctx context.Context, reason reasons.Reason, text string) 
 	return c.refuse(ctx, &outcome{Outcome: wire.ToolError(text), reason: reason})
 }
 
-// notRun is decline with the usual words before the cause.
-func (c *call) notRun(ctx context.Context, reason reasons.Reason, cause error) *outcome {
-	return c.decline(ctx, reason, fmt.Sprintf("%s was not run: %v.", c.tool, cause))
+// stop turns the error of a step into its refusal. It returns nil for nil.
+func (c *call) stop(ctx context.Context, err error) *outcome {
+	if refusal, isRefusal := errors.AsType[*reasons.Refusal](err); isRefusal {
+		return c.decline(ctx, refusal.Reason, refusal.Text)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, dialogue.BadState):
+		return c.reject(ctx, reasons.BadRequestState, dialogue.BadState)
+	}
+	return c.reject(ctx, reasons.StoreFailed, c.request.server.keeper.Failure(err))
 }
 
 func (c *call) refuse(ctx context.Context, o *outcome) *outcome {
 	e := obstacleEvent(o.obstacle)
-	e.Reason, e.Fields, e.Approval = string(o.reason), c.ledger.auditFields(), c.approval
+	e.Reason, e.Fields, e.Approval = string(o.reason), c.ledger.Fields(), c.approval
 	c.request.refuse(ctx, c.in.Kind, c.in.Name, c.tool, e, c.asSent(o).Failure)
 	return o
 }
@@ -66,16 +74,12 @@ func (c *call) auditRun(ctx context.Context, o *outcome, took time.Duration) {
 	}
 	e := AuditEvent{
 		Kind: AuditCall, Tool: c.tool.Name, Reason: string(o.reason), Duration: took,
-		Consent: c.consent, Approval: c.round.Earlier.Approval, Fields: c.ledger.auditFields(),
+		Consent: c.consent, Approval: c.round.Earlier.Approval, Fields: c.ledger.Fields(),
 	}
 	if job := c.request.job; job != nil {
 		e.Task = job.Ref
 	}
-	c.request.view.audit(ctx, e)
-}
-
-func (c *call) storeFailed(ctx context.Context, err error) *outcome {
-	return c.reject(ctx, reasons.StoreFailed, c.request.server.sessions.failure(err))
+	c.request.sender.audit(ctx, e)
 }
 
 // outcomeOf turns what a handler returned into its reply.
@@ -154,31 +158,4 @@ func (r *request) failed(ctx context.Context, t *policy.Tool, err error) *outcom
 		r.server.logFailure("handler failed", t.Name, err)
 	}
 	return &outcome{Outcome: wire.ToolError(public.text), reason: public.reason}
-}
-
-// withShortfall adds to an outcome whatever its commit could not do.
-func (c *call) withShortfall(o *outcome, changes []policy.Change, done receipt, err error) *outcome {
-	log, tool := c.request.server.log, c.tool.String()
-	switch {
-	case err != nil:
-		log.Error("session not updated after a call", "tool", c.tool.Name, "error", err)
-		text := tool + " ran, but the session may not have been updated: the session store failed."
-		if certainlyUnwritten(err) {
-			text = tool + " ran, but the session was not updated: the session store failed."
-		}
-		if len(done.applied.Changes) > 0 {
-			text += " What the call takes away is gone all the same."
-		}
-		return o.withNotice(reasons.NotUpdated, text)
-	case done.unclaimed:
-		log.Error("changes stored as the claim lapsed", "tool", c.tool.Name)
-		return o.withNotice(reasons.NotUpdated, tool+" ran, but lost the session's claim, so another call may overwrite its changes.")
-	case done.applied.Dropped == "" || !slices.ContainsFunc(changes, policy.Change.Grants):
-		return o
-	}
-	log.Warn("grants dropped", "tool", c.tool.Name, "reason", done.applied.Dropped)
-	if done.applied.Moved() {
-		return o.withNotice(reasons.GrantsDropped, tool+" ran and its workflow has moved on, but its other grants were dropped: "+done.applied.Dropped+".")
-	}
-	return o.withNotice(reasons.GrantsDropped, tool+" ran, but its grants were dropped: "+done.applied.Dropped+".")
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/meter"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
-	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/observe"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
@@ -26,10 +29,10 @@ type request struct {
 	began   time.Time
 	// toolCall is what a tools/call means, out of call_tool and without its handle.
 	toolCall disclosure.Call
-	prepaid  *prepayment
+	meter    meter.Meter
 
 	// view is what the last read of the store found.
-	view view
+	view sessions.View
 	// protocolState and handshake are those of the sender's Mcp-Session-Id, if it has one.
 	protocolState *policy.State
 	handshake     []byte
@@ -45,24 +48,24 @@ func (s *Server) newRequest(from sender, message *wire.Request) *request {
 	if from.caller != nil && from.caller.Issuer == "" {
 		s.sawNoIssuer.Store(true)
 	}
-	r := &request{server: s, sender: from, message: message, began: time.Now()}
-	r.view = view{server: s, caller: from.caller, catalog: s.catalog.Load(), header: from.header, client: r}
+	r := &request{server: s, sender: from, message: message, began: time.Now(), meter: s.meter}
+	r.sender.client, r.view.Catalog = r, s.catalog.Load()
 	return r
 }
 
 // answer is the prelude of every request, on either transport: it settles which
 // session the request is about, and reads that once.
 func (r *request) answer(ctx context.Context) wire.Reply {
-	if r.server.needsSessions && !r.sender.session.exists() && !r.message.IsAboutTask() {
+	if r.server.needsSessions && !r.sender.Session.Exists() && !r.message.IsAboutTask() {
 		return r.missingSession().Reply(r.message.ID)
 	}
 	if r.message.Calls() {
 		r.readToolCall()
 	}
-	defer r.refund(ctx)
+	defer r.meter.GiveBack(ctx)
 	failure := r.read(ctx)
 	local := r.sender.local
-	if failure == nil && local != nil && !r.message.Modern && !r.sender.session.aside {
+	if failure == nil && local != nil && !r.message.Modern && !r.sender.Session.Aside {
 		failure = local.follow(ctx, r)
 	}
 	if failure != nil {
@@ -85,13 +88,13 @@ func (r *request) missingSession() *wire.Failure {
 // handle that names its session, and the rate that it counts against.
 func (r *request) readToolCall() {
 	handles := r.server.config.handles
-	r.toolCall = disclosure.Unwrap(r.message, r.view.catalog, handles, r.server.config.ignoredArguments)
+	r.toolCall = disclosure.Unwrap(r.message, r.view.Catalog, handles, r.server.config.ignoredArguments)
 	if handles {
 		minted, _ := dialogue.SplitHandle(r.message.RequestState)
-		r.sender.useHandle(&r.toolCall, minted)
+		r.toolCall.Handle = r.sender.UseHandle(r.toolCall.Handle, minted)
 	}
 	if r.message.RequestState == "" {
-		r.prepare(r.view.catalog.Find(policy.KindTool, r.toolCall.Name))
+		r.meter.Prepare(r.view.Catalog.Find(policy.KindTool, r.toolCall.Name), r.sender.Session)
 	}
 }
 
@@ -113,7 +116,7 @@ func (r *request) dispatch(ctx context.Context) wire.Reply {
 // read brings the request's view up to date, and extends its session's life.
 func (r *request) read(ctx context.Context) *wire.Failure {
 	r.server.watchSoon()
-	r.recall = r.server.recall(ctx, r.sender.session)
+	r.recall = r.server.recall(ctx, r.sender.Session)
 	err := r.load(ctx, r.server.config.ttl)
 	switch {
 	case errors.Is(err, ErrNoSuchSession):
@@ -121,7 +124,7 @@ func (r *request) read(ctx context.Context) *wire.Failure {
 		return wire.UnknownSession
 	case err != nil:
 		r.auditRefusal(ctx, AuditEvent{Reason: string(reasons.StoreFailed)})
-		return r.server.sessions.failure(err)
+		return r.server.keeper.Failure(err)
 	}
 	return nil
 }
@@ -137,36 +140,36 @@ func (r *request) readAgain(ctx context.Context) *outcome {
 // load is one round trip to the store. It returns ErrNoSuchSession if the
 // request's Mcp-Session-Id is not known.
 func (r *request) load(ctx context.Context, ttl time.Duration) error {
-	r.view.session = r.sender.session
-	q := query{session: r.sender.session.key, ttl: ttl, spend: r.prepaid.due()}
+	if r.view.Host == nil {
+		r.view = r.sender.newView(ctx, r.view.Catalog)
+	}
+	q := sessions.Query{Session: r.sender.Session.Key, TTL: ttl, Spend: r.meter.Due()}
 	// A task outlives its client's Mcp-Session-Id, and keeps what that said.
-	hasID := r.sender.hasID() && r.job == nil
+	hasID := r.sender.ID != "" && r.job == nil
 	if hasID {
-		q.protocol = r.sender.protocolKey
+		q.Protocol = r.sender.ProtocolKey
 	}
 	if hasID && r.server.protocol.KeepsHandshakes() {
-		q.handshake = r.sender.handshakeKey()
+		q.Handshake = r.sender.HandshakeKey()
 	}
-	found, err := r.server.sessions.read(ctx, q)
-	if q.spend != nil && found.spent {
-		r.prepaid.note(found.retryAfter)
+	found, err := r.server.keeper.Read(ctx, q)
+	if q.Spend != nil && found.Spent {
+		r.meter.Note(found.RetryAfter)
 	}
 	if err != nil {
 		return err
 	}
 	if hasID {
-		r.protocolState, r.handshake = found.protocol, found.handshake
+		r.protocolState, r.handshake = found.Protocol, found.Handshake
 	}
-	r.view.facts.Everyone, r.view.everyoneRecord = found.everyone.Caller.Revoked, found.everyone.Stored.Caller
-	r.view.unsettled = found.unsettled
-	r.view = r.view.at(ctx, found.session)
+	r.view = r.view.Of(ctx, found)
 	return nil
 }
 
 // List implements [wire.Tools].
 func (r *request) List(_ context.Context, kind policy.Kind) []*policy.Tool {
-	listed := r.view.catalog.List(r.view.facts, kind)
-	r.recall.Keep(r.view.facts.State, r.view.answers)
+	listed := r.view.Catalog.List(r.view.Facts, kind)
+	r.recall.Keep(r.view.Facts.State, r.view.Answers)
 	return listed
 }
 
@@ -201,12 +204,12 @@ func (r *request) describe(ctx context.Context, t *policy.Tool, failure *wire.Fa
 
 func (r *request) auditRefusal(ctx context.Context, e AuditEvent) {
 	e.Kind, e.Duration = AuditRefusal, time.Since(r.began)
-	r.view.audit(ctx, e)
+	r.sender.audit(ctx, e)
 }
 
 // refuseUnlessVisible applies the rule to a request that runs no handler.
 func (r *request) refuseUnlessVisible(ctx context.Context, kind policy.Kind, name string, t *policy.Tool) *wire.Failure {
-	obstacle := r.view.facts.Obstacle(t)
+	obstacle := r.view.Facts.Obstacle(t)
 	if obstacle.Reason == "" {
 		return nil
 	}
@@ -215,22 +218,11 @@ func (r *request) refuseUnlessVisible(ctx context.Context, kind policy.Kind, nam
 	return failure
 }
 
-// news is which of a session's lists a request has changed, and who knows.
-type news struct {
-	changed policy.Lists
-	// published are those of them that the session's streams have been told of.
-	published policy.Lists
-	// told is the label of the client that hears with its reply instead, or "".
-	told string
-	// recalled says that the reply is to tell of a task's changes, which streams have heard of.
-	recalled bool
-}
-
 // toldWithReply returns the sender's label if its reply is the place for the
 // list_changed that it causes. An HTTP client that has gone hears on its other streams.
 func (r *request) toldWithReply() string {
 	peer := r.message.Peer
-	if peer == nil || r.message.Modern || r.sender.session.aside {
+	if peer == nil || r.message.Modern || r.sender.Session.Aside {
 		return ""
 	}
 	if r.sender.local == nil || r.job != nil {
@@ -245,33 +237,18 @@ func (r *request) toldWithReply() string {
 
 // announce sends one notification for each list that the request has changed. It returns those that
 // only streams have been told of.
-func (r *request) announce(ctx context.Context, n news) (toStreams policy.Lists) {
-	if n.changed == 0 {
+func (r *request) announce(ctx context.Context, n sessions.News) (toStreams policy.Lists) {
+	if n.Changed == 0 {
 		return 0
 	}
-	if n.published == 0 || n.told == "" && n.recalled {
-		n.told = r.toldWithReply()
-	}
-	r.view.publish(ctx, n.changed&^n.published, n.told)
-	if n.told == "" {
-		return n.changed
-	}
-	err := wire.SendListChanged(r.message.Peer, n.changed, "")
-	if err != nil && r.job != nil {
-		r.view.publish(ctx, n.changed, "") // the client has just stopped waiting for the task
-		return n.changed
-	}
-	if err != nil {
-		r.server.log.Error("notification not sent", "error", err)
-	}
-	return 0
+	return r.view.Announce(ctx, n, r.toldWithReply(), r.message.Peer)
 }
 
 // recall returns a session's place in the memory of when= methods. The memory is
 // right only while this replica hears of what the others do.
-func (s *Server) recall(ctx context.Context, session sessionName) condition.Recall {
-	if s.conditions == nil || !session.shared() || s.watch(ctx) != nil {
+func (s *Server) recall(ctx context.Context, session naming.Name) condition.Recall {
+	if s.conditions == nil || !session.Shared() || s.watch(ctx) != nil {
 		return condition.Recall{}
 	}
-	return s.conditions.Recall(notify.Key(session.key))
+	return s.conditions.Recall(session.Key)
 }

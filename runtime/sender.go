@@ -1,156 +1,116 @@
 package runtime
 
 import (
-	"crypto/rand"
+	"context"
+	"errors"
 	"net/http"
+	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
-	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/identity"
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-// sender is who sent a request, and the session that it names.
+// consultTimeout is the deadline of a when=, a waive= or a complete= method's context.
+const consultTimeout = 3 * time.Second
+
+// sender is who sent a request, and the session that it names. It is the [sessions.Host] of the request's views.
 type sender struct {
+	naming.Names
+	server *Server
 	// caller is nil for a guest.
-	caller  *Caller
-	session sessionName
-	// protocolKey addresses the Mcp-Session-Id that came with the request, if one
-	// did. Unless something else names the session, it is also session.key.
-	protocolKey Key
-	// id is that Mcp-Session-Id, which also spells what the client said of itself.
-	id string
-	// header is nil on a byte stream.
+	caller *Caller
+	// header is nil on a byte stream, and local is nil over HTTP.
 	header http.Header
-	// local is nil over HTTP.
-	local *localClient
+	local  *localClient
+	// client is nil if an operator is asking on the sender's behalf.
+	client wire.Introducer
 }
 
-// sessionName says which session a request is about.
-type sessionName struct {
-	kind sessionKind
-	// key addresses the session and its caller. Without a session it may still have the caller.
-	key Key
-	// handle is the session's handle, if the client has not shown that it has it.
-	handle string
-	// aside says that a handle names another session than the one that the client's lists follow.
-	aside bool
+func (c *Caller) owner() naming.Owner {
+	if c == nil {
+		return naming.Owner{}
+	}
+	return naming.Owner{Caller: identity.Identity(c.Identity).Digest(), Client: c.Client}
 }
 
-// sessionKind is what names a session.
-type sessionKind uint8
-
-const (
-	noSession sessionKind = iota
-	byID
-	byHeader
-	byCaller
-	byConnection
-	// byHandle is a handle that the client sent, and byNewHandle one made for this request.
-	byHandle
-	byNewHandle
-)
-
-func (n sessionName) exists() bool { return n.kind != noSession }
-
-// outlivesSession reports whether the name stays good after its session has ended.
-// Such a session begins when it is first used, and again after it has ended.
-func (n sessionName) outlivesSession() bool {
-	return n.exists() && n.kind != byID && n.kind != byHandle
-}
-
-// shared reports whether another request could name the same session.
-func (n sessionName) shared() bool { return n.exists() && n.kind != byNewHandle }
-
-// beginsOnUse reports whether a request with this name gets a session if there is none,
-// which later requests can then reach.
-func (n sessionName) beginsOnUse() bool { return n.outlivesSession() && n.shared() }
-
-// identify finds the session of a request that came with the given Mcp-Session-Id
+// identify returns the sender of a request that came with the given Mcp-Session-Id
 // and value of the session header. Either may be empty.
-func (c *config) identify(caller *Caller, id, header string) sender {
-	from := sender{caller: caller}
-	handle := ""
-	if id != "" {
-		handle = handleOf(id)
-		from.protocolKey, from.id = caller.handleKey(handle), id
-	}
-	switch {
-	case header != "":
-		from.session = sessionName{kind: byHeader, key: caller.headerKey(header)}
-	case caller != nil && c.sessionPerCaller:
-		from.session = sessionName{kind: byCaller, key: caller.ownKey()}
-	case id != "":
-		from.session = sessionName{kind: byID, key: from.protocolKey, handle: handle}
-	case caller != nil:
-		from.session = sessionName{kind: noSession, key: caller.key()}
-	}
-	return from
-}
-
-// useHandle names the session of a tool call by the handle that came with it, or
-// that an earlier round minted. If nothing names one, the call gets a new session,
-// which it keeps by changing it.
-func (s *sender) useHandle(call *disclosure.Call, minted string) {
-	switch {
-	case call.Handle != "":
-		key := s.caller.handleKey(call.Handle)
-		s.session = sessionName{kind: byHandle, key: key, aside: key != s.session.key}
-	case s.session.exists():
-	case minted != "":
-		call.Handle = minted
-		s.session = sessionName{kind: byHandle, key: s.caller.handleKey(minted), handle: minted, aside: true}
-	default:
-		handle := rand.Text()
-		s.session = sessionName{kind: byNewHandle, key: s.caller.handleKey(handle), handle: handle, aside: true}
-	}
-}
-
-func (s *sender) hasID() bool { return s.protocolKey.Session != "" }
-
-// readers returns the names under which the sender may use a task's id. The first is for a task that it begins.
-// A guest whose session has no lasting name needs only the id, which is a secret.
-func (s *sender) readers() []string {
-	switch {
-	case s.caller != nil:
-		return []string{s.session.key.Caller}
-	case s.session.kind == byHeader:
-		return []string{s.session.key.Session, ""}
-	}
-	return []string{""}
+func (s *Server) identify(caller *Caller, id, header string) sender {
+	return sender{Names: caller.owner().Identify(id, header, s.config.sessionPerCaller), server: s, caller: caller}
 }
 
 // label tells the sender from other clients that share its session.
 func (s *sender) label() string {
 	if s.local != nil {
-		return "stream:" + s.local.own.key.Session
+		return "stream:" + s.local.own.Key.Session
 	}
-	return "http:" + s.protocolKey.Session
+	return "http:" + s.ProtocolKey.Session
 }
 
-// handleOf returns the handle of the session with an Mcp-Session-Id. Both name
-// the same session, so a client with an id cannot shed a revocation by leaving
-// the handle out.
-func handleOf(id string) string { return seal.Digest("handle", id) }
-
-// The keys below are part of the stored format. Each kind of name has a namespace
-// of its own, so a header's value is never an id.
-
-func (id Identity) key() Key {
-	return Key{Caller: seal.Digest("caller", id.Issuer, id.Tenant, id.Subject)}
-}
-
-func (c *Caller) handleKey(handle string) Key { return c.sessionKey("handle", handle) }
-func (c *Caller) headerKey(value string) Key  { return c.sessionKey("header", value) }
-func (c *Caller) ownKey() Key                 { return c.sessionKey("caller", "") }
-
-// sessionKey returns the key of a session's name, inside the caller's namespace.
-func (c *Caller) sessionKey(namespace, name string) Key {
-	if c == nil {
-		return Key{Session: seal.Digest(namespace, "", name)}
+// newView returns the view of the sender's session, which is yet to be read.
+func (s *sender) newView(ctx context.Context, catalog *policy.Catalog) sessions.View {
+	v := sessions.View{Keeper: s.server.keeper, Host: s, Name: s.Session, Catalog: catalog}
+	// A model that names its own session, or has none, could leave its labels behind.
+	v.Facts.EveryLabel = s.server.config.handles || !s.Session.Exists()
+	if s.caller != nil {
+		v.Facts.Roles, v.Facts.Scopes = s.caller.Roles, s.caller.Scopes
 	}
-	return Key{Caller: c.key().Caller, Session: seal.Digest(namespace, c.Client, name)}
+	if s.client != nil && len(s.server.config.filters) > 0 {
+		v.Facts.Filter = s.newFilter(ctx, v)
+	}
+	return v
 }
 
-// handshakeKey addresses what the client with an Mcp-Session-Id said in its initialize.
-func (s *sender) handshakeKey() Key {
-	return Key{Caller: s.protocolKey.Caller, Session: seal.Digest("handshake", s.protocolKey.Session)}
+// Ask implements [sessions.Host]. Whatever goes wrong in a when= method hides its tools.
+func (s *sender) Ask(ctx context.Context, v sessions.View, c *policy.Condition) (answer policy.Answer) {
+	err := s.consult(ctx, v, ToolName(c.Name), nil, func(ctx context.Context) (err error) {
+		answer.Holds, err = c.Check(ctx)
+		return err
+	})
+	if given, isReason := errors.AsType[because](err); isReason {
+		return policy.Answer{Because: string(given)}
+	}
+	if err != nil {
+		s.server.log.Error("condition failed, so its tools are hidden", "when", c.Name, "error", s.server.redacted(err))
+		return policy.Answer{}
+	}
+	return answer
+}
+
+// consult runs a method that may read the session but not change it. reporter may be nil.
+func (s *sender) consult(ctx context.Context, v sessions.View, name ToolName, reporter *wire.Reporter, method func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, consultTimeout)
+	defer cancel()
+	reading := s.reading(ctx, v, policy.Named(name))
+	reading.reporter = reporter
+	err := s.server.contain(reading.ledger.Tool, func() error { return method(reading) })
+	_, fault := reading.ledger.Pending.Close()
+	return errors.Join(err, fault)
+}
+
+// reading returns the context of code that may not change the session.
+func (s *sender) reading(ctx context.Context, v sessions.View, t *policy.Tool) *ExecutionContext {
+	return &ExecutionContext{ctx: ctx, sender: s, ledger: &ledger.Ledger{View: v, Tool: t, ReadOnly: true}}
+}
+
+// audit sends an event about the sender and its session.
+func (s *sender) audit(ctx context.Context, e AuditEvent) {
+	e.Session = refOf(s.Session.Key)
+	if s.caller != nil {
+		e.Caller, e.Client = s.caller.Identity, s.caller.Client
+	}
+	s.server.audit(ctx, e)
+}
+
+// AuditChange implements [sessions.Host].
+func (s *sender) AuditChange(ctx context.Context, t *policy.Tool, change policy.Change, confirmed bool) {
+	e := changeEvent(t.Name, change, confirmed)
+	if change.Until != 0 {
+		e.Duration = t.For
+	}
+	s.audit(ctx, e)
 }

@@ -10,12 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/meter"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
-	"github.com/nitrogen/nitrogen/runtime/internal/budget"
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
-	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -32,10 +33,11 @@ type Server struct {
 	// needsSessions says that a request which names no session is refused.
 	needsSessions bool
 
-	tracker   *transport.Tracker
-	protocol  *wire.Protocol
-	sessions  *sessions
-	accounts  records.Table[budget.Account]
+	tracker  *transport.Tracker
+	protocol *wire.Protocol
+	keeper   *sessions.Keeper
+	// meter has counted nothing. Each request gets a copy.
+	meter     meter.Meter
 	hub       *notify.Hub
 	tasks     *tasks.Board
 	approvals *approvals.Desk
@@ -50,7 +52,7 @@ type Server struct {
 // NewServer returns a server that gives name and version to its clients. Its
 // error lists everything that is wrong with the options and the controllers.
 func NewServer(name, version string, options ...Option) (*Server, error) {
-	cfg := config{store: NewMemoryStore(defaultMaxSessions), ttl: 24 * time.Hour, taskWait: 25 * time.Second, log: slog.Default()}
+	cfg := config{store: adopt(NewMemoryStore(defaultMaxSessions)), ttl: 24 * time.Hour, taskWait: 25 * time.Second, log: slog.Default()}
 	var errs []error
 	for _, option := range options {
 		errs = append(errs, option(&cfg))
@@ -80,8 +82,8 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 		protocol:      protocol,
 	}
 	s.catalog.Store(catalog)
-	s.sessions = newSessions(s)
-	s.accounts.Store = s.sessions
+	s.keeper = sessions.NewKeeper(s.tracker.Stopped(), cfg.store, cfg.ttl, &s.catalog, s.log)
+	s.meter = meter.Meter{Keeper: s.keeper, Accounts: &meter.Accounts{Store: s.keeper}}
 	if len(catalog.Conditional()) > 0 {
 		s.conditions = new(condition.Memory)
 	}
@@ -90,8 +92,8 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 		observe = s.observe
 	}
 	s.hub = notify.NewHub(cfg.store.Watch, observe)
-	s.tasks = s.newBoard()
-	s.approvals = approvals.NewDesk(s.sessions, s.hub, s.sessions.secret)
+	s.tasks = tasks.NewBoard(tasks.Config{Keeper: s.keeper, Shared: cfg.sharesStore, Hub: s.hub, Log: s.log, Lost: s.auditLostTask})
+	s.approvals = approvals.NewDesk(s.keeper, s.hub, s.keeper.Secret)
 	s.warnOfLimits(sources)
 	s.watchSoon()
 	s.followTransientTools(sources)
@@ -111,15 +113,8 @@ func (c *config) needsSessions(catalog *policy.Catalog) (bool, error) {
 	return true, nil
 }
 
-func (s *Server) newBoard() *tasks.Board {
-	config := tasks.Config{Store: s.sessions, Hub: s.hub, Log: s.log, Full: ErrStoreFull}
-	config.Lost = func(ctx context.Context, tool ToolName, ref string) {
-		s.audit(ctx, AuditEvent{Kind: AuditTask, Tool: tool, Task: ref, Reason: "lost"})
-	}
-	if s.config.sharesStore {
-		config.Claims = s.sessions
-	}
-	return tasks.NewBoard(config)
+func (s *Server) auditLostTask(ctx context.Context, tool ToolName, ref string) {
+	s.audit(ctx, AuditEvent{Kind: AuditTask, Tool: tool, Task: ref, Reason: "lost"})
 }
 
 // warnOfLimits logs what will work less well with the server's options than its author may expect.
@@ -127,8 +122,10 @@ func (s *Server) warnOfLimits(sources []policy.Source) {
 	if s.catalog.Load().HeedsLabels() && (s.config.handles || s.config.withoutSessions) {
 		s.log.Warn("with session handles, or in a request with no session, every label counts as carried: unless= always hides and confirm= always asks")
 	}
-	if _, err := s.operableStore(); err != nil && slices.ContainsFunc(sources, func(source policy.Source) bool { return source.Operates }) {
-		s.log.Warn("operators cannot list sessions or clear limits", "error", err)
+	theirs, isUsers := s.config.store.(userStore)
+	operates := slices.ContainsFunc(sources, func(source policy.Source) bool { return source.Operates })
+	if isUsers && operates && theirs.checkOperable() != nil {
+		s.log.Warn("operators cannot list sessions or clear rates", "error", theirs.checkOperable())
 	}
 }
 
@@ -141,7 +138,7 @@ func (s *Server) warnOfLimits(sources []policy.Source) {
 func (s *Server) Shutdown(ctx context.Context) error {
 	return s.tracker.Shutdown(ctx, func() {
 		s.tasks.CutOff(ctx, func(*tasks.Job) bool { return true })
-		s.sessions.settleAtLast(ctx)
+		s.keeper.SettleAtLast(ctx)
 		s.hub.Close()
 	})
 }
@@ -151,7 +148,7 @@ func (s *Server) watch(ctx context.Context) error {
 	if s.hub.Watching() {
 		return nil
 	}
-	ctx, cancel := storeContext(ctx)
+	ctx, cancel := sessions.Bounded(ctx)
 	defer cancel()
 	return s.hub.Watch(ctx)
 }
@@ -163,7 +160,7 @@ func (s *Server) watchSoon() {
 		return
 	}
 	next := s.nextWatch.Load()
-	if next != nil && time.Now().Before(*next) || !s.nextWatch.CompareAndSwap(next, new(time.Now().Add(storeTimeout))) {
+	if next != nil && time.Now().Before(*next) || !s.nextWatch.CompareAndSwap(next, new(time.Now().Add(sessions.Timeout))) {
 		return
 	}
 	go func() {
@@ -181,7 +178,7 @@ func (s *Server) observe(e *notify.Event) {
 	if e == nil {
 		return
 	}
-	s.sessions.observe(e)
+	s.keeper.Observe(e)
 	if e.Cancelled != "" {
 		s.tracker.Cancel(e.Key.Session, e.Cancelled)
 	}

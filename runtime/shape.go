@@ -8,6 +8,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
@@ -61,13 +63,13 @@ func WithToolFilter(keep func(context.Context, ToolInfo) bool) Option {
 	}
 }
 
-// newFilter returns the filters' answers for the view's request.
-func (v view) newFilter(ctx context.Context) *policy.Filter {
-	v.facts.State = policy.NoState // a filter knows nothing of the session
-	asking := &ExecutionContext{ctx: context.WithoutCancel(ctx), ledger: &ledger{view: v, tool: policy.Named("filter"), readOnly: true}}
+// newFilter returns the filters' answers for the sender's request.
+func (s *sender) newFilter(ctx context.Context, v sessions.View) *policy.Filter {
+	v.Facts.State = policy.NoState // a filter knows nothing of the session
+	asking := s.reading(context.WithoutCancel(ctx), v, policy.Named("filter"))
 	return policy.NewFilter(func(t *policy.Tool) (kept bool) {
-		err := v.server.contain(t, func() error {
-			kept = !slices.ContainsFunc(v.server.config.filters, func(keep func(context.Context, ToolInfo) bool) bool { return !keep(asking, infoOf(t)) })
+		err := s.server.contain(t, func() error {
+			kept = !slices.ContainsFunc(s.server.config.filters, func(keep func(context.Context, ToolInfo) bool) bool { return !keep(asking, infoOf(t)) })
 			return nil
 		})
 		return kept && err == nil

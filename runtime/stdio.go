@@ -2,13 +2,15 @@ package runtime
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"sync/atomic"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
@@ -39,18 +41,18 @@ func (s *Server) ServeStdio(ctx context.Context) error {
 // running calls 30 seconds, and returns nil if they finish. It returns an error if
 // the client leaves a message unread for 30 seconds.
 func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) error {
-	caller, handle := callerFrom(ctx), rand.Text()
+	caller := callerFrom(ctx)
 	c := &localClient{
 		server: s, caller: caller, connection: transport.NewConnection(out, s.tracker, s.log),
-		own: sessionName{kind: byConnection, key: caller.handleKey(handle), handle: handle},
+		own: caller.owner().NewConnection(),
 	}
 	if listener := reasons.ListenerOf(ctx); listener != nil {
-		listener.Connected(string(c.identify(false).session.key.ref()))
+		listener.Connected(string(refOf(c.identify(false).Session.Key)))
 	}
 	err := c.connection.Serve(ctx, in, c)
 
-	s.sessions.settleAtLast(ctx)
-	if _, err := s.endName(ctx, c.own.key, ""); err != nil {
+	s.keeper.SettleAtLast(ctx)
+	if _, err := s.keeper.EndName(ctx, c.own.Key, "", s.config.handles); err != nil {
 		s.log.Warn("closed session left to expire", "error", err)
 	}
 	if said := c.describe(); said.Handshake != nil {
@@ -66,7 +68,7 @@ type localClient struct {
 	caller     *Caller
 	connection *transport.Connection
 	// own is the connection's session, which serves unless something else names one.
-	own sessionName
+	own naming.Name
 	// following says that the connection hears of changes that are made elsewhere.
 	following atomic.Bool
 
@@ -77,10 +79,10 @@ type localClient struct {
 
 // identify returns the sender of a message of either era.
 func (c *localClient) identify(modern bool) sender {
-	from := c.server.config.identify(c.caller, "", "")
+	from := c.server.identify(c.caller, "", "")
 	from.local = c
-	if !modern && !from.session.exists() {
-		from.session = c.own
+	if !modern && !from.Session.Exists() {
+		from.Session = c.own
 	}
 	return from
 }
@@ -118,7 +120,7 @@ func (c *localClient) follow(ctx context.Context, r *request) *wire.Failure {
 func (c *localClient) describe() wire.Session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return wire.Session{ID: c.own.key.Session, Profile: c.profile, Handshake: c.handshake}
+	return wire.Session{ID: c.own.Key.Session, Profile: c.profile, Handshake: c.handshake}
 }
 
 // initialize reports whether this is the connection's first.
@@ -130,7 +132,7 @@ func (c *localClient) initialize(profile policy.Profile, handshake []byte) (firs
 	return first
 }
 
-func (c *localClient) remember(edit profileEdit) *wire.Failure {
+func (c *localClient) remember(edit sessions.ProfileEdit) *wire.Failure {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return edit(&c.profile)

@@ -2,8 +2,10 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/memory"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 )
 
 // Store keeps sessions. Servers that share one serve the same sessions. Package
@@ -110,4 +112,17 @@ type Update struct {
 }
 
 // ErrStoreFull is the error of a [Store] that has no room for a write, and so made none of it.
-var ErrStoreFull = errors.New("the session store is full")
+var ErrStoreFull = store.ErrFull
+
+const defaultMaxSessions = 200_000
+
+// NewMemoryStore returns a [Store] for one process that holds at most maxSessions
+// sessions, in at most 256 MiB or 1 KiB for each, whichever is more.
+//
+// When full it drops the least recently used session that no call has changed; if
+// there is none, it refuses new sessions. Guests cannot crowd out verified callers:
+// a guest's session never takes the place of a caller's, and is ended, with a warning
+// in the log, to make room for one.
+//
+// A server with no [WithStore] option has one that holds 200,000.
+func NewMemoryStore(maxSessions int) Store { return memoryStore{memory.NewStore(maxSessions)} }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -12,26 +14,26 @@ import (
 
 // follow opens the stream of a client of the initialize era: a GET, or a stdio connection.
 func (r *request) follow(ctx context.Context) (wire.Stream, *wire.Failure) {
-	listener := notify.Listener{Name: r.sender.label(), Wants: r.view.catalog.Present()}
-	if r.sender.hasID() {
+	listener := notify.Listener{Name: r.sender.label(), Wants: r.view.Catalog.Present()}
+	if r.sender.ID != "" {
 		listener.Publish = r.server.publishPresence
 	}
 	return r.openStream(ctx, listener, func(read *request) []string { return read.Session().Subscriptions })
 }
 
 func (s *Server) publishPresence(e notify.Event) {
-	if err := s.sessions.publish(context.Background(), e); err != nil {
+	if err := s.keeper.Publish(context.Background(), e); err != nil {
 		s.log.Warn("a client with several streams may get a notification twice", "error", err)
 	}
 }
 
 // Listen implements [wire.Service].
 func (r *request) Listen(ctx context.Context, lists policy.Lists, uris []string) (wire.Stream, []string, *wire.Failure) {
-	watched := slices.DeleteFunc(slices.Clone(uris[:min(len(uris), maxSubscriptions)]), func(uri string) bool {
-		resource, _ := r.view.catalog.Resolve(uri)
-		return !r.view.facts.Visible(resource)
+	watched := slices.DeleteFunc(slices.Clone(uris[:min(len(uris), sessions.MaxSubscriptions)]), func(uri string) bool {
+		resource, _ := r.view.Catalog.Resolve(uri)
+		return !r.view.Facts.Visible(resource)
 	})
-	listener := notify.Listener{Subscription: r.message.ID, Wants: lists & r.view.catalog.Present()}
+	listener := notify.Listener{Subscription: r.message.ID, Wants: lists & r.view.Catalog.Present()}
 	stream, failure := r.openStream(ctx, listener, func(*request) []string { return watched })
 	return stream, watched, failure
 }
@@ -41,12 +43,12 @@ func (r *request) Listen(ctx context.Context, lists policy.Lists, uris []string)
 func (r *request) openStream(ctx context.Context, listener notify.Listener, subscriptions func(*request) []string) (wire.Stream, *wire.Failure) {
 	server, from := r.server, r.sender
 	if err := server.watch(ctx); err != nil {
-		return nil, server.sessions.failure(err)
+		return nil, server.keeper.Failure(err)
 	}
 	viewOf := func(read *request) notify.View {
-		return notify.View{Catalog: read.view.catalog, Facts: read.view.facts, Subscriptions: func() []string { return subscriptions(read) }}
+		return notify.View{Catalog: read.view.Catalog, Facts: read.view.Facts, Subscriptions: func() []string { return subscriptions(read) }}
 	}
-	listener.Key, listener.ProtocolKey = notify.Key(from.session.key), notify.Key(from.protocolKey)
+	listener.Key, listener.ProtocolKey = from.Session.Key, from.ProtocolKey
 	listener.SessionTTL, listener.Log = server.config.ttl, server.log
 	if from.caller != nil {
 		listener.Expires = from.caller.Expires

@@ -4,16 +4,20 @@ package runtime
 // any other does. Its handler then runs apart from the request, which only waits for it.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
-	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
@@ -26,15 +30,8 @@ func (c *call) beginsTask() bool { return c.tool.Task && c.request.job == nil }
 
 func (r *request) takesTasks() bool { return r.message.Modern && r.message.Client.Tasks }
 
-// asTask describes the call to package tasks. A task is its caller's, or else its guest
-// session's. Guests with no session count as one caller.
 func (c *call) asTask() tasks.Call {
-	r := c.request
-	described := tasks.Call{Tool: c.tool, Arguments: c.tool.InputSchema.Normal(c.in.Arguments), Caller: r.sender.session.key.Caller, Reader: r.sender.readers()[0]}
-	if r.sender.caller == nil && r.view.session.shared() {
-		described.Caller = r.view.session.key.Session
-	}
-	return described
+	return tasks.Call{Tool: c.tool, Arguments: c.tool.InputSchema.Normal(c.in.Arguments), Session: c.request.sender.Session}
 }
 
 // joinTask answers a call that a task is already running, or for whose task there is no room. It returns nil for any other.
@@ -43,17 +40,17 @@ func (c *call) joinTask(ctx context.Context) *outcome {
 		return nil
 	}
 	id, err := c.request.server.tasks.Find(ctx, c.asTask())
-	if err != nil || id != "" {
-		return c.answerWithTask(ctx, id, err)
+	if id == "" {
+		return c.stop(ctx, err)
 	}
-	return nil
+	return c.answerWithTask(ctx, id, &c.reporter)
 }
 
 // startTask takes the call through its remaining steps, and leaves its handler running.
 func (c *call) startTask(ctx context.Context) *outcome {
 	r, server := c.request, c.request.server
 	if err := server.watch(ctx); err != nil {
-		return c.storeFailed(ctx, err)
+		return c.stop(ctx, err)
 	}
 	lasting, work, failure := server.tracker.Start(context.WithoutCancel(ctx), "", "", false)
 	if failure != nil {
@@ -66,7 +63,10 @@ func (c *call) startTask(ctx context.Context) *outcome {
 	job, other, err := server.tasks.Start(lasting, c.asTask(), r.sender.local != nil)
 	if job == nil {
 		done()
-		return c.answerWithTask(ctx, other, err)
+		if err != nil {
+			return c.stop(ctx, err)
+		}
+		return c.answerWithTask(ctx, other, &c.reporter)
 	}
 
 	first, relay := c.detach(job)
@@ -77,7 +77,6 @@ func (c *call) startTask(ctx context.Context) *outcome {
 	}
 	running, refusal := first.prepare(job.Context())
 	if refusal != nil {
-		first.request.refund(ctx)
 		go func() {
 			defer done()
 			job.Finish(first.asLastWord(refusal), false, 0) // for any call that has joined it meanwhile
@@ -85,18 +84,17 @@ func (c *call) startTask(ctx context.Context) *outcome {
 		return refusal
 	}
 	c.notes = disclosure.Notes{} // the task's result has them
-	r.view.audit(ctx, AuditEvent{Kind: AuditTask, Tool: c.tool.Name, Task: job.Ref, Reason: "started"})
-	go server.watchJob(job, c.tool, r.sender.session.key)
+	r.sender.audit(ctx, AuditEvent{Kind: AuditTask, Tool: c.tool.Name, Task: job.Ref, Reason: "started"})
+	go job.Watch()
 	go func() {
 		defer done()
 		first.runTask(running)
 	}()
 
-	c.relayed = true
-	o := c.answerWithTask(ctx, job.ID, nil)
+	o := c.answerWithTask(ctx, job.ID, nil) // the job itself reports to this client
 	if errors.Is(context.Cause(ctx), transport.ErrCancelled) {
 		// The client has taken back a call whose id it never got.
-		_ = r.cancelTask(ctx, job.ID) // the task then runs on, as for a client that has gone
+		_ = c.visitor().Cancel(ctx, job.ID) // the task then runs on, as for a client that has gone
 	}
 	return o
 }
@@ -107,9 +105,9 @@ func (c *call) detach(job *tasks.Job) (*call, *wire.Relay) {
 	detached.job = job
 	var relay *wire.Relay
 	detached.message, relay = c.request.message.Detached()
-	c.request.prepaid = nil
+	c.request.meter.Keep() // the copy gives it back, if need be
 
-	first := detached.newCall(c.in, news{})
+	first := detached.newCall(c.in, sessions.News{})
 	first.settled, first.origin, first.notes = c.settled, c.origin, c.notes
 	first.round.Earlier = c.round.Earlier
 	return first, relay
@@ -119,11 +117,10 @@ func (c *call) detach(job *tasks.Job) (*call, *wire.Relay) {
 func (c *call) runTask(ctx context.Context) {
 	r := c.request
 	o := c.run(ctx)
-	r.refund(ctx)
 	ctx = r.job.Context()
 	for o.Asks() {
 		r.announce(ctx, c.news)
-		c.news = news{}
+		c.news = sessions.News{}
 		in := c.in
 		answers, err := r.job.Ask(o.Result.InputRequests)
 		if err != nil {
@@ -135,7 +132,7 @@ func (c *call) runTask(ctx context.Context) {
 			break
 		}
 		in.MultiRoundTripParams = mcp.MultiRoundTripParams{RequestState: o.Result.RequestState, InputResponses: answers}
-		c = r.newCall(in, news{})
+		c = r.newCall(in, sessions.News{})
 		o = c.perform(ctx)
 	}
 	untold := r.announce(ctx, c.news)
@@ -147,29 +144,15 @@ func (c *call) asLastWord(o *outcome) wire.Outcome {
 	if o.Asks() {
 		return wire.ToolError(fmt.Sprintf("%s was not run, since the user must confirm it first. Call it again.", c.tool))
 	}
-	return c.notes.AddTo(o.Outcome, c.request.view.catalog)
+	return c.notes.AddTo(o.Outcome, c.request.view.Catalog)
 }
 
-// watchJob stops a job if its tool is revoked for the session with the key.
-func (s *Server) watchJob(job *tasks.Job, t *policy.Tool, key Key) {
-	job.Watch([]notify.Key{notify.Everyone, {Caller: key.Caller}, notify.Key(key)}, func() bool {
-		found, err := s.sessions.read(job.Context(), query{session: key})
-		return err == nil && (found.session.Revoked(t) && !job.RevokedItself.Load() || found.everyone.Caller.Revoked.Covers(t))
-	})
-}
-
-// answerWithTask gives the client a task, or waits for it. err is why there is none.
-func (c *call) answerWithTask(ctx context.Context, id string, err error) *outcome {
-	r := c.request
-	switch {
-	case errors.Is(err, tasks.ErrTooMany), errors.Is(err, tasks.ErrNoRoom):
-		return c.notRun(ctx, reasons.TooManyTasks, err)
-	case err != nil:
-		return c.storeFailed(ctx, err)
-	case r.takesTasks():
-		return &outcome{Outcome: wire.Created(tasks.Seed(id))}
+// answerWithTask gives the client a task, or waits for it. reporter gets its progress, and may be nil.
+func (c *call) answerWithTask(ctx context.Context, id string, reporter *wire.Reporter) *outcome {
+	if c.request.takesTasks() {
+		return &outcome{Outcome: c.visitor().Seed(ctx, id)}
 	}
-	return c.awaitTask(ctx, id)
+	return c.awaitTask(ctx, id, reporter)
 }
 
 // followTask answers a call that is about a task which has begun: one of await_task or
@@ -177,7 +160,7 @@ func (c *call) answerWithTask(ctx context.Context, id string, err error) *outcom
 func (c *call) followTask(ctx context.Context, badState *wire.Failure) *outcome {
 	var builtin *policy.Tool
 	if c.in.Kind == policy.KindTool && c.tool == nil {
-		builtin = c.request.view.catalog.Builtin(c.in.Name)
+		builtin = c.request.view.Catalog.Builtin(c.in.Name)
 	}
 	switch {
 	case builtin != nil && badState != nil:
@@ -185,7 +168,7 @@ func (c *call) followTask(ctx context.Context, badState *wire.Failure) *outcome 
 	case builtin != nil:
 		return c.useTaskTool(ctx, builtin)
 	case c.round.Earlier.Task != "" && c.tool != nil:
-		return c.awaitTask(ctx, c.round.Earlier.Task)
+		return c.awaitTask(ctx, c.round.Earlier.Task, &c.reporter)
 	}
 	return nil
 }
@@ -199,128 +182,88 @@ func (c *call) useTaskTool(ctx context.Context, builtin *policy.Tool) *outcome {
 	}
 	id := bound.(*tasks.ToolInput).ID
 	if builtin.Name == tasks.AwaitTool {
-		return c.awaitTask(ctx, id)
+		return c.awaitTask(ctx, id, &c.reporter)
 	}
-	err = c.request.cancelTask(ctx, id)
-	if err != nil {
-		return c.taskFailed(ctx, id, err)
-	}
-	s, err := c.request.waitFor(ctx, id, func(s *tasks.Snapshot) bool { return !s.Status.Running() })
-	if err != nil {
-		return c.taskFailed(ctx, id, err)
-	}
-	return &outcome{Outcome: s.AfterCancel()}
+	o, err := c.visitor().CancelAndWait(ctx, id)
+	return cmp.Or(c.stop(ctx, err), &outcome{Outcome: o})
 }
 
 // awaitTask waits for a task on behalf of a client without the extension, and passes its questions on.
-func (c *call) awaitTask(ctx context.Context, id string) *outcome {
-	r, earlier := c.request, &c.round.Earlier
-	if earlier.Task != "" {
-		if err := r.server.tasks.Answer(ctx, id, earlier.ForRawHandler(c.in.InputResponses).InputResponses); err != nil {
-			return c.taskFailed(ctx, id, err)
-		}
-	}
+func (c *call) awaitTask(ctx context.Context, id string, reporter *wire.Reporter) *outcome {
+	r := c.request
 	defer c.reporter.Close()
-	s, err := r.waitFor(ctx, id, func(s *tasks.Snapshot) bool {
-		if p := s.Progress; p != nil && !c.relayed && c.inherit(ctx, s) == nil {
-			_ = c.reporter.Progress(p.Done, p.Total, p.Message) // a client that has gone misses nothing
-		}
-		return s.Status != tasks.Working
-	})
-	if err == nil {
-		err = c.inherit(ctx, s)
+	var answers mcp.InputResponses
+	if c.round.Earlier.Task != "" {
+		answers = c.round.Earlier.ForRawHandler(c.in.InputResponses).InputResponses
 	}
+	_ = r.server.watch(ctx) // without events, the wait looks every few seconds
+	s, err := c.visitor().Await(ctx, id, answers, reporter)
 	switch {
+	case errors.Is(err, tasks.ErrUnknown):
+		return c.stop(ctx, err)
 	case err != nil:
-		return c.taskFailed(ctx, id, err)
-	case s.Status != tasks.InputRequired:
-		if r.sender.local == nil { // a client over HTTP may have no stream
-			c.news.changed |= s.Changed
-			c.news.published |= s.Changed
-			c.news.recalled = true
-		}
-		return &outcome{Outcome: s.Outcome()}
-	case c.round.CanAsk(s.Questions) != nil:
+		r.server.log.Error("task not read", "error", err)
+		return &outcome{Outcome: tasks.Unread(c.tool.Name, id)}
+	case s.Status == tasks.InputRequired && c.round.CanAsk(s.Questions) != nil:
 		return &outcome{Outcome: s.Unfinished("waits for an answer that this client cannot ask for")}
+	case s.Status == tasks.InputRequired:
+		c.round.Earlier = dialogue.State{Task: id} // what the call itself was asked is the task's now
+		return c.sealQuestions(ctx, &outcome{Outcome: wire.Questions(s.Questions, "")})
+	case s.Changed != 0 && r.sender.local == nil:
+		// Streams have heard of the task's changes, but a client over HTTP may have none.
+		c.news = sessions.News{Changed: c.news.Changed | s.Changed, Published: c.news.Published | s.Changed, Told: r.toldWithReply()}
 	}
-	*earlier = dialogue.State{Task: id} // what the call itself was asked is the task's now
-	return c.sealQuestions(ctx, &outcome{Outcome: wire.Questions(s.Questions, "")})
+	return &outcome{Outcome: s.Outcome()}
 }
 
-func (r *request) waitFor(ctx context.Context, id string, done func(*tasks.Snapshot) bool) (*tasks.Snapshot, error) {
-	if err := r.server.watch(ctx); err != nil {
-		return nil, err
+func (c *call) visitor() tasks.Visitor {
+	from := &c.request.sender
+	return tasks.Visitor{
+		Board: from.server.tasks, Readers: from.Session.Readers(), Wait: from.server.config.taskWait, Inherit: c.inherit,
+		Cancelled: func(ctx context.Context, tool ToolName, ref string) {
+			from.audit(ctx, AuditEvent{Kind: AuditTask, Tool: tool, Task: ref, Reason: "cancel"})
+		},
 	}
-	return r.server.tasks.Await(ctx, id, r.sender.readers(), r.server.config.taskWait, done)
-}
-
-func (c *call) taskFailed(ctx context.Context, id string, err error) *outcome {
-	if errors.Is(err, tasks.ErrUnknown) {
-		return c.decline(ctx, reasons.UnknownTask, tasks.Unknown)
-	}
-	c.request.server.log.Error("task not read", "error", err)
-	return &outcome{Outcome: tasks.Unread(c.tool.Name, id)}
 }
 
 // inherit gives the request's session the labels of a task, before anything that the task has said goes to it.
 func (c *call) inherit(ctx context.Context, s *tasks.Snapshot) error {
 	r := c.request
-	if r.view.facts.Carries(s.Labels) {
+	if r.view.Facts.Carries(s.Labels) {
 		return nil
 	}
-	if err := c.beginSession(ctx); err != nil {
+	if err := r.view.Begin(ctx); err != nil {
 		return err
 	}
-	l := ledger{view: r.view, tool: policy.Named(s.Tool), baseline: r.view.facts}
-	if err := l.taint(ctx, s.Labels); err != nil {
+	l := ledger.For(r.view, policy.Named(s.Tool))
+	if err := l.Taint(ctx, s.Labels); err != nil {
 		return err
 	}
-	done, err := l.commit(ctx, nil, c.news, false)
-	c.takeReceipt(done, l.baseline)
+	done, err := l.Commit(ctx, nil, c.news, false)
+	c.takeReceipt(done, l.Baseline)
 	return err
 }
 
 // ServeTask implements [wire.Service].
 func (r *request) ServeTask(ctx context.Context, method mcp.MCPMethod, params wire.TaskRequest) (*wire.Task, *wire.Failure) {
-	s, err := r.server.tasks.Get(ctx, params.ID, r.sender.readers()...)
-	var task *wire.Task
-	switch {
-	case err != nil:
-	case method == wire.MethodTasksUpdate:
-		err = r.server.tasks.Answer(ctx, params.ID, params.Responses)
-	case method == wire.MethodTasksCancel:
-		err = r.cancelTask(ctx, params.ID)
-	default:
-		reading := &call{request: r}
-		task, err = s.Wire(), reading.inherit(ctx, s)
-		r.announce(ctx, reading.news)
-	}
+	reading := &call{request: r}
+	task, err := reading.visitor().Serve(ctx, method, params)
+	r.announce(ctx, reading.news)
 	switch {
 	case errors.Is(err, tasks.ErrUnknown):
 		r.auditRefusal(ctx, AuditEvent{Reason: string(reasons.UnknownTask)})
-		return nil, wire.InvalidParams(tasks.Unknown)
+		return nil, wire.InvalidParams(err.Error())
 	case err != nil:
-		return nil, r.server.sessions.failure(err)
+		return nil, r.server.keeper.Failure(err)
 	}
 	return task, nil
-}
-
-func (r *request) cancelTask(ctx context.Context, id string) error {
-	if _, err := r.server.tasks.Get(ctx, id, r.sender.readers()...); err != nil {
-		return err
-	}
-	tool, wasRunning, err := r.server.tasks.Cancel(ctx, tasks.Ref(id))
-	if wasRunning {
-		r.view.audit(ctx, AuditEvent{Kind: AuditTask, Tool: tool, Task: tasks.Ref(id), Reason: "cancel"})
-	}
-	return err
 }
 
 // CancelTask stops a task, on whichever replica it runs. It takes the task's id, or the
 // [AuditEvent.Task] of its start. It returns the task's tool, and whether it was still running.
 func (s *Server) CancelTask(ctx context.Context, task string) (tool ToolName, wasRunning bool, _ error) {
 	ref := tasks.Ref(task)
-	if refPattern.MatchString(task) {
+	if _, isRef := naming.ParseRef(task); isRef {
 		ref = task
 	}
 	tool, wasRunning, err := s.tasks.Cancel(ctx, ref)

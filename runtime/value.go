@@ -24,12 +24,12 @@ func NewValue[T any](name string) Value[T] {
 func (v Value[T]) Get(ctx *ExecutionContext) (T, bool) {
 	l := ctx.ledger
 	var value, zero T
-	data := l.pending.Value(l.view.facts.State, v.name)
+	data := l.Pending.Value(l.View.Facts.State, v.name)
 	if data == nil {
 		return zero, false
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
-		l.fault(fmt.Errorf("session value %q is not a %T", v.name, zero))
+		l.Fault(fmt.Errorf("session value %q is not a %T", v.name, zero))
 		return zero, false
 	}
 	return value, true
@@ -39,13 +39,13 @@ func (v Value[T]) Get(ctx *ExecutionContext) (T, bool) {
 func (v Value[T]) Set(ctx *ExecutionContext, value T) {
 	data, err := json.Marshal(&value)
 	// A step must not fail for this, or it would be offered again. Its commit drops the value.
-	if err == nil && len(v.name)+len(data) > policy.MaxValueBytes && !ctx.ledger.tool.IsStep() {
+	if err == nil && len(v.name)+len(data) > policy.MaxValueBytes && !ctx.ledger.Tool.IsStep() {
 		err = policy.ErrValuesTooLarge
 	}
-	ctx.ledger.record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}, Value: data}, err)
+	ctx.ledger.Record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}, Value: data}, err)
 }
 
 // Delete removes the value if the call succeeds.
 func (v Value[T]) Delete(ctx *ExecutionContext) {
-	ctx.ledger.record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}}, nil)
+	ctx.ledger.Record(ctx.ctx, policy.Change{Kind: policy.SetValue, Names: []string{v.name}}, nil)
 }

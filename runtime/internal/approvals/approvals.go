@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/identity"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
@@ -42,12 +43,7 @@ func detailsKey(id string) records.Key {
 	return records.Key{Caller: seal.Digest("approval", id), Session: "request"}
 }
 
-// Person is runtime.Identity.
-type Person struct{ Issuer, Tenant, Subject string }
-
-func (p Person) digest() string { return seal.Digest("person", p.Issuer, p.Tenant, p.Subject) }
-
-func (p Person) tenantDigest() string {
+func tenantDigest(p identity.Identity) string {
 	if p.Tenant == "" {
 		return ""
 	}
@@ -57,7 +53,7 @@ func (p Person) tenantDigest() string {
 // Details are what a request is about.
 type Details struct {
 	Tool   policy.Name
-	Asker  Person
+	Asker  identity.Identity
 	Client string
 	// Arguments are spelt in one way for all calls that mean the same, and Summary is for a person to read.
 	Arguments json.RawMessage
@@ -82,7 +78,7 @@ type Request struct {
 	Status  Status    `json:"status"`
 	// Confirmed says that the asker's person has said yes to the call.
 	Confirmed bool `json:"confirmed,omitempty"`
-	// By and Call are digests of the asker and of the call, and Decider is a sealed Person.
+	// By and Call are digests of the asker and of the call, and Decider is a sealed identity.
 	By      string `json:"by"`
 	Call    string `json:"call"`
 	Decider string `json:"decider,omitempty"`
@@ -165,9 +161,9 @@ func (d *Desk) update(ctx context.Context, edit func(*docket) error) error {
 }
 
 func newRequest(about Details, role string) Request {
-	asker := about.Asker.digest()
+	asker := about.Asker.Digest()
 	call := seal.Digest(asker, about.Client, string(about.Tool), role, string(about.Arguments))
-	return Request{Role: role, Status: Waiting, By: asker, Call: call, Tenant: about.Asker.tenantDigest()}
+	return Request{Role: role, Status: Waiting, By: asker, Call: call, Tenant: tenantDigest(about.Asker)}
 }
 
 // Find returns the open request of a call, or nil. Its error says if there is no room for one either.
@@ -258,24 +254,24 @@ func (d *Desk) PutBack(ctx context.Context, taken Request) error {
 }
 
 // Decider returns who decided a request.
-func (d *Desk) Decider(ctx context.Context, r Request) (Person, error) {
+func (d *Desk) Decider(ctx context.Context, r Request) (identity.Identity, error) {
 	secret, err := d.secret(ctx)
 	if err != nil {
-		return Person{}, err
+		return identity.Identity{}, err
 	}
-	return seal.Open[Person](secret, r.ID, r.Decider)
+	return seal.Open[identity.Identity](secret, r.ID, r.Decider)
 }
 
 // Approver is a verified identity, with the roles of its credentials.
 type Approver struct {
-	Person
+	identity.Identity
 	Roles []string
 }
 
 func (a Approver) mayDecide(r Request) bool {
 	// Each tenant gives out roles for itself.
-	isForeign := r.Tenant != "" && a.Tenant != "" && r.Tenant != a.tenantDigest()
-	return !isForeign && r.Status == Waiting && slices.Contains(a.Roles, r.Role) && r.By != a.digest()
+	isForeign := r.Tenant != "" && a.Tenant != "" && r.Tenant != tenantDigest(a.Identity)
+	return !isForeign && r.Status == Waiting && slices.Contains(a.Roles, r.Role) && r.By != a.Digest()
 }
 
 // Open is a request with its details.
@@ -325,7 +321,7 @@ func (d *Desk) Decide(ctx context.Context, approver Approver, id string, status 
 	if i < 0 {
 		return Open{}, ErrGone
 	}
-	decider, err := sealWith(ctx, d, id, approver.Person)
+	decider, err := sealWith(ctx, d, id, approver.Identity)
 	if err != nil {
 		return Open{}, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime/internal/inert"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 )
 
 const (
@@ -31,8 +32,28 @@ func Confirmation(message string) (mcp.InputRequest, error) {
 	return mcp.NewElicitationInputRequest(mcp.ElicitationParams{Message: message, RequestedSchema: json.RawMessage(ConfirmSchema)}), nil
 }
 
-// Describe returns the message that asks about a call. labels are those that are the cause, if any.
-func Describe(t *policy.Tool, arguments map[string]any, labels []string) string {
+// CannotConfirm is why a client that cannot ask gets no further.
+const CannotConfirm = "the user must confirm it, and this client cannot ask them"
+
+// About returns the question about a call, or the refusal of one that cannot be asked about.
+func (r *Round) About(t *policy.Tool, sent json.RawMessage, facts policy.Facts) (mcp.InputRequests, error) {
+	arguments, err := t.InputSchema.Effective(sent)
+	if err != nil {
+		return nil, reasons.NotRun(reasons.InvalidArguments, t, err)
+	}
+	question, err := Confirmation(describe(t, arguments, facts.Meets(t.Confirm.While)))
+	if err != nil {
+		return nil, reasons.NotRun(reasons.TooLongToShow, t, err)
+	}
+	questions := mcp.InputRequests{ConfirmKey: question}
+	if r.CanAsk(questions) != nil {
+		return nil, reasons.NotRun(reasons.CannotAsk, t, CannotConfirm)
+	}
+	return questions, nil
+}
+
+// describe returns the message that asks about a call. labels are those that are the cause, if any.
+func describe(t *policy.Tool, arguments map[string]any, labels []string) string {
 	lines := []string{"Allow " + inert.Text(string(t.Name)) + "?"}
 	if len(labels) > 0 {
 		lines[0] += " This conversation may hold " + strings.Join(labels, " and ") + " content."

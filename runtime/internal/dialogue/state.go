@@ -47,7 +47,13 @@ type State struct {
 	Approval string `json:",omitempty"`
 	// Task, if set, is the id of the task whose questions the call is passing on.
 	Task string `json:",omitempty"`
+
+	// spent says that this round has used the state up.
+	spent bool
 }
+
+// IsPaid reports whether an earlier round has been counted against the call's limits.
+func (s *State) IsPaid() bool { return s.Round > 0 && !s.Unpaid }
 
 // Sealer seals and opens the state of one call.
 type Sealer struct {

@@ -1,5 +1,5 @@
-// Package memory has the tables of the store that lives in one process. They are
-// not safe for concurrent use: the store has one lock for them all.
+// Package memory is the store that lives in one process. Its tables are not safe
+// for concurrent use: the store has one lock for them all.
 package memory
 
 import (

@@ -1,7 +1,10 @@
 // Package reasons names why a call ended as it did, in the words of the audit log.
 package reasons
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Reason is the outcome of a call, or the cause of a refusal.
 type Reason string
@@ -66,6 +69,24 @@ const (
 	ShuttingDown     Reason = "shutting down"
 	TooLongToShow    Reason = "too long to show"
 )
+
+// Refusal is the error of a step that turns a call away. Its text is for the model.
+type Refusal struct {
+	Reason Reason
+	Text   string
+}
+
+func (r *Refusal) Error() string { return r.Text }
+
+// Refuse returns a [Refusal].
+func Refuse(reason Reason, format string, args ...any) error {
+	return &Refusal{reason, fmt.Sprintf(format, args...)}
+}
+
+// NotRun returns a [Refusal] with the usual words before its cause.
+func NotRun(reason Reason, tool fmt.Stringer, cause any) error {
+	return Refuse(reason, "%s was not run: %v.", tool, cause)
+}
 
 // Listener lets nitrotest learn what no reply gives away.
 type Listener struct {

@@ -11,39 +11,30 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/claim"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 )
 
 // recheckInterval is how often a job, or whoever waits for one, looks although no event has come.
 const recheckInterval = 5 * time.Second
 
-// Unknown is what a client is told of [ErrUnknown].
-const Unknown = "There is no such task: its id is wrong, or it ended more than an hour ago."
-
 // ErrUnknown is the error for an id that names no task, or another caller's.
-var ErrUnknown = errors.New("there is no such task")
+var ErrUnknown = reasons.Refuse(reasons.UnknownTask, "There is no such task: its id is wrong, or it ended more than an hour ago.")
 
 // errUnchanged leaves a record as it is.
 var errUnchanged = errors.New("the record needs no change")
 
-// Claims say whether a task's replica is alive: it holds a claim for as long as the task runs.
-type Claims interface {
-	Claim(ctx context.Context, key records.Key) (context.Context, *claim.Held, error)
-	IsClaimed(ctx context.Context, key records.Key) (bool, error)
-}
-
 // Config is what a [Board] needs of its server.
 type Config struct {
-	Store records.Store
-	// Claims is nil if no other process has the store.
-	Claims Claims
+	Keeper *sessions.Keeper
+	// Shared says that other processes may have the store. A replica then shows that it is alive
+	// by holding a claim for each of its tasks.
+	Shared bool
 	Hub    *notify.Hub
 	Log    *slog.Logger
-	// Full is the error of a store that has no room.
-	Full error
 	// Lost is told of a task that is found to have ended with its replica.
 	Lost func(ctx context.Context, tool policy.Name, ref string)
 }
@@ -62,7 +53,7 @@ type Board struct {
 // NewBoard returns a board. It costs nothing until it is used.
 func NewBoard(config Config) *Board {
 	b := &Board{Config: config, jobs: map[string]*Job{}}
-	b.records.Store, b.rosters.Store = config.Store, config.Store
+	b.records.Store, b.rosters.Store = config.Keeper, config.Keeper
 	b.records.Announce = true
 	return b
 }
@@ -75,10 +66,10 @@ func (b *Board) job(ref string) *Job {
 
 // isAlive reports whether some replica is running a task.
 func (b *Board) isAlive(ctx context.Context, ref string) (bool, error) {
-	if isHere := b.job(ref) != nil; isHere || b.Claims == nil {
+	if isHere := b.job(ref) != nil; isHere || !b.Shared {
 		return isHere, nil
 	}
-	return b.Claims.IsClaimed(ctx, keyOf(ref))
+	return b.Keeper.IsClaimed(ctx, keyOf(ref))
 }
 
 // update edits the record of a task that is running, and returns it. It leaves any other alone.
@@ -134,16 +125,6 @@ func (b *Board) Get(ctx context.Context, id string, readers ...string) (*Snapsho
 	if job := b.job(ref); job != nil && r.Status == Working {
 		s.Progress, s.Labels = job.said() // which may not be stored yet
 	}
-	return s, err
-}
-
-// Await reads a task again and again, until done says true, the wait is over or ctx ends.
-// It returns the last snapshot.
-func (b *Board) Await(ctx context.Context, id string, readers []string, wait time.Duration, done func(*Snapshot) bool) (s *Snapshot, err error) {
-	b.Hub.Until(ctx, keyOf(Ref(id)), wait, recheckInterval, func() bool {
-		s, err = b.Get(ctx, id, readers...)
-		return err != nil || done(s)
-	})
 	return s, err
 }
 

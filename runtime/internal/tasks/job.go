@@ -20,6 +20,9 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -77,7 +80,7 @@ func (b *Board) Start(ctx context.Context, call Call, local bool) (_ *Job, other
 	}
 	_, err := b.records.Update(ctx, keyOf(j.Ref), func(r *record) (time.Duration, error) {
 		now := time.Now()
-		*r = record{Tool: call.Tool.Name, Reader: call.Reader, Status: Working, Created: now, Updated: now, Labels: j.labels}
+		*r = record{Tool: call.Tool.Name, Reader: call.reader(), Status: Working, Created: now, Updated: now, Labels: j.labels}
 		return r.lifetime(), nil
 	})
 	if err == nil {
@@ -95,8 +98,8 @@ func (b *Board) Start(ctx context.Context, call Call, local bool) (_ *Job, other
 // enter makes the job count as alive, on every replica.
 func (j *Job) enter(ctx context.Context) (err error) {
 	b := j.board
-	if b.Claims != nil {
-		ctx, j.held, err = b.Claims.Claim(ctx, keyOf(j.Ref))
+	if b.Shared {
+		ctx, j.held, err = b.Keeper.Claim(ctx, keyOf(j.Ref))
 		if err != nil {
 			return err
 		}
@@ -119,7 +122,7 @@ func (j *Job) enter(ctx context.Context) (err error) {
 	b.mu.Unlock()
 	if !hasRoom {
 		j.leave()
-		return ErrNoRoom
+		return reasons.NotRun(reasons.TooManyTasks, j.call.Tool, fmt.Sprintf("the server has %d tasks running, which is its limit; try again later", MaxPerReplica))
 	}
 	return nil
 }
@@ -171,14 +174,14 @@ func (j *Job) store(edit func(*record, *body)) error {
 	return err
 }
 
-// Watch stores the job's progress, and stops it when it is cancelled or revoked says true.
-// keys are those whose events may bring a revocation. It returns when the job is over.
-func (j *Job) Watch(keys []notify.Key, revoked func() bool) {
-	bell, stop := j.board.Hub.Bell(append(keys, keyOf(j.Ref))...)
+// Watch stores the job's progress, and stops it when it is cancelled or its tool is revoked. It returns when the job is over.
+func (j *Job) Watch() {
+	session := j.call.Session.Key
+	bell, stop := j.board.Hub.Bell(notify.Everyone, notify.Key{Caller: session.Caller}, session, keyOf(j.Ref))
 	defer stop()
 	ticker := time.NewTicker(recheckInterval)
 	defer ticker.Stop()
-	j.check(revoked) // for what came before the bell
+	j.check() // for what came before the bell
 	progressed, rested := j.progressed, (<-chan time.Time)(nil)
 	for {
 		select {
@@ -193,14 +196,14 @@ func (j *Job) Watch(keys []notify.Key, revoked func() bool) {
 		case <-rested:
 			progressed, rested = j.progressed, nil
 		case <-bell:
-			j.check(revoked)
+			j.check()
 		case <-ticker.C:
-			j.check(revoked)
+			j.check()
 		}
 	}
 }
 
-func (j *Job) check(revoked func() bool) {
+func (j *Job) check() {
 	r, err := j.board.records.Get(j.ctx, keyOf(j.Ref))
 	switch {
 	case err == nil && !r.Status.Running():
@@ -208,9 +211,15 @@ func (j *Job) check(revoked func() bool) {
 		j.cancel(errGivenUp)
 	case r.Cancel:
 		j.cancel(errCancelled)
-	case revoked():
+	case j.isRevoked():
 		j.cancel(errRevoked)
 	}
+}
+
+func (j *Job) isRevoked() bool {
+	t := j.call.Tool
+	found, err := j.board.Keeper.Read(j.ctx, sessions.Query{Session: j.call.Session.Key})
+	return err == nil && (found.Session.Revoked(t) && !j.RevokedItself.Load() || found.Everyone.Caller.Revoked.Covers(t))
 }
 
 // giveUpOnHandler waits for a job that has been told to stop. One that has not by the end of its time is failed.
@@ -243,7 +252,7 @@ func (j *Job) Ask(questions mcp.InputRequests) (mcp.InputResponses, error) {
 	}
 	var answered mcp.InputResponses
 	j.board.Hub.Until(j.ctx, keyOf(j.Ref), dialogue.Timeout, recheckInterval, func() bool {
-		s, err := j.board.Get(j.ctx, j.ID, j.call.Reader)
+		s, err := j.board.Get(j.ctx, j.ID, j.call.reader())
 		if err == nil && s.Status == Working {
 			answered = s.Answers
 		}
@@ -274,7 +283,7 @@ func (j *Job) Finish(o wire.Outcome, succeeded bool, changed policy.Lists) {
 		if errors.Is(err, policy.ErrUnreadable) || j.held.Lost() {
 			return // it will be found to have no replica, and failed
 		}
-		if errors.Is(err, j.board.Full) {
+		if errors.Is(err, store.ErrFull) {
 			status, why, last = Failed, mayHaveRun(j.call.Tool.Name, "has ended, but the store has no room for its result"), body{}
 		}
 		select {

@@ -189,20 +189,14 @@ func (s *Snapshot) Outcome() wire.Outcome {
 	return wire.Outcome{Result: result}
 }
 
-// Seed returns a task that is known to be running.
-func Seed(id string) *wire.Task {
-	now := time.Now()
-	return (&Snapshot{ID: id, record: record{Status: Working, Created: now, Updated: now}}).Wire()
-}
-
 // Unread returns the reply about a task whose record the store cannot give now.
 func Unread(tool policy.Name, id string) wire.Outcome {
 	s := Snapshot{ID: id, record: record{Tool: tool}}
 	return s.Unfinished("cannot be followed while the session store fails, and may still be running")
 }
 
-// AfterCancel returns the reply of cancel_task. It holds nothing that the handler has said.
-func (s *Snapshot) AfterCancel() wire.Outcome {
+// afterCancel returns the reply of cancel_task. It holds nothing that the handler has said.
+func (s *Snapshot) afterCancel() wire.Outcome {
 	text := fmt.Sprintf("Tool '%s' had ended before it could be stopped. Call %s for its result.", s.Tool, AwaitTool)
 	switch {
 	case s.Status == Cancelled:

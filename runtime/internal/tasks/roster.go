@@ -9,15 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
-)
-
-// ErrTooMany is the error of a task past [MaxPerCaller], and ErrNoRoom of one past [MaxPerReplica].
-var (
-	ErrTooMany = fmt.Errorf("you have %d tasks running, which is the limit; wait for one, or cancel it", MaxPerCaller)
-	ErrNoRoom  = fmt.Errorf("the server has %d tasks running, which is its limit; try again later", MaxPerReplica)
 )
 
 // Call is a call that is to run as a task.
@@ -25,16 +21,23 @@ type Call struct {
 	Tool *policy.Tool
 	// Arguments are spelt in one way for all calls that mean the same.
 	Arguments string
-	// Caller names whose roster the task is on, and Reader who may use its id.
-	Caller, Reader string
+	Session   naming.Name
 }
 
+func (c Call) reader() string { return c.Session.Readers()[0] }
+
+// rosterKey addresses the caller's roster, or else that of its guest session. Guests with no session share one.
 func (c Call) rosterKey() records.Key {
-	return records.Key{Caller: seal.Digest("roster", c.Caller), Session: "tasks"}
+	payer := c.Session.Payer()
+	return records.Key{Caller: seal.Digest("roster", payer.Caller, payer.Session), Session: "tasks"}
 }
 
 func (c Call) digest(purpose string) string {
-	return seal.Digest(purpose, c.Caller, c.Reader, string(c.Tool.Name), c.Arguments)
+	return seal.Digest(purpose, c.rosterKey().Caller, c.reader(), string(c.Tool.Name), c.Arguments)
+}
+
+func (c Call) tooMany() error {
+	return reasons.NotRun(reasons.TooManyTasks, c.Tool, fmt.Sprintf("you have %d tasks running, which is the limit; wait for one, or cancel it", MaxPerCaller))
 }
 
 type roster struct {
@@ -65,8 +68,8 @@ func (r *roster) lifetime() time.Duration {
 	return MaxDuration + Keep
 }
 
-// Find returns the id of the task that is running the same call, or "". Its error is
-// [ErrTooMany] if there is neither such a task nor room for one.
+// Find returns the id of the task that is running the same call, or "". It refuses the call
+// if there is neither such a task nor room for one.
 func (b *Board) Find(ctx context.Context, call Call) (string, error) {
 	r, err := b.rosters.Get(ctx, call.rosterKey())
 	if err != nil {
@@ -95,7 +98,7 @@ func (b *Board) Find(ctx context.Context, call Call) (string, error) {
 	}
 	id, err := r.idOf(call)
 	if err == nil && id == "" && len(r.Tasks) >= MaxPerCaller {
-		err = ErrTooMany
+		err = call.tooMany()
 	}
 	return id, err
 }
@@ -112,7 +115,7 @@ func (b *Board) enlist(ctx context.Context, job *Job) (other string, _ error) {
 		switch {
 		case err != nil || other != "":
 		case len(r.Tasks) >= MaxPerCaller:
-			err = ErrTooMany
+			err = call.tooMany()
 		default:
 			r.Tasks = append(r.Tasks, entry{Ref: job.Ref, Call: call.digest("call"), ID: sealed})
 		}

@@ -38,12 +38,9 @@ type Task struct {
 }
 
 // Created returns the outcome of a call that has become a task. Its Result is only for mcp-go's hooks.
-func Created(task *Task) Outcome {
-	seed := *task
+func Created(seed *Task) Outcome {
 	seed.ResultType = "task"
-	seed.InputRequests, seed.CallResult, seed.Error = nil, nil, nil
-	seed.Status = "working" // a client takes any other status to come with what it lacks here
-	return Outcome{Task: &seed, Result: mcp.NewToolResultText("The call runs as a task.")}
+	return Outcome{Task: seed, Result: mcp.NewToolResultText("The call runs as a task.")}
 }
 
 // TaskRequest is a request of one of the extension's methods.

@@ -1,4 +1,4 @@
-package runtime
+package sessions
 
 // A removal holds even when the store fails to take it. It then becomes a debt:
 // this replica applies it to whatever it reads, tells the others to do the same,
@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/debts"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
@@ -28,9 +30,9 @@ const (
 
 var errUnstored = errors.New("removals are waiting to be stored")
 
-// owe makes debts of the removals among changes, whose write has failed. begins is
+// Owe makes debts of the removals among changes, whose write has failed. begins is
 // [policy.Debt.Begins]. It reports whether they are stored after all.
-func (s *sessions) owe(ctx context.Context, key Key, begins bool, changes []policy.Change) (stored bool) {
+func (s *Keeper) Owe(ctx context.Context, key Key, begins bool, changes []policy.Change) (stored bool) {
 	byKey := map[Key][]policy.Removal{}
 	for _, change := range policy.Removals(changes) {
 		target := key
@@ -40,26 +42,29 @@ func (s *sessions) owe(ctx context.Context, key Key, begins bool, changes []poli
 		byKey[target] = append(byKey[target], policy.Removal{Kind: change.Kind, Tools: change.Tools, Until: change.Until})
 	}
 	for target, removals := range byKey {
-		s.book(debts.Entry{Key: notify.Key(target), Debt: policy.Debt{ID: rand.Text(), Removals: removals, Begins: begins}})
+		s.book(debts.Entry{Key: target, Debt: policy.Debt{ID: rand.Text(), Removals: removals, Begins: begins}})
 	}
 	stored = true
 	for target := range byKey {
 		if s.settle(ctx, target) != nil {
 			stored = false
-			s.spread(ctx, notify.Key(target))
+			s.spread(ctx, target)
 		}
 	}
 	return stored
 }
 
-func (s *sessions) book(e debts.Entry) {
+// Owes reports whether any removal is waiting to be stored.
+func (s *Keeper) Owes() bool { return s.debts.Len() > 0 }
+
+func (s *Keeper) book(e debts.Entry) {
 	if s.debts.Add(e) {
 		go s.collect()
 	}
 }
 
-// observe keeps the book up to date with what the other replicas owe and pay.
-func (s *sessions) observe(e *notify.Event) {
+// Observe keeps the book up to date with what the other replicas owe and pay.
+func (s *Keeper) Observe(e *notify.Event) {
 	if e.Debt != nil {
 		s.book(debts.Entry{Key: e.Key, Debt: *e.Debt})
 	}
@@ -69,20 +74,20 @@ func (s *sessions) observe(e *notify.Event) {
 }
 
 // spread tells the other replicas of the debts on the keys.
-func (s *sessions) spread(ctx context.Context, keys ...notify.Key) {
+func (s *Keeper) spread(ctx context.Context, keys ...Key) {
 	var events []notify.Event
 	for _, key := range keys {
 		for _, e := range s.debts.On(key) {
 			events = append(events, notify.Event{Key: key, Debt: &e.Debt})
 		}
 	}
-	if err := s.publish(ctx, events...); err != nil {
-		s.log.Error("other replicas not told of removals that are not stored yet", "error", err)
+	if err := s.Publish(ctx, events...); err != nil {
+		s.Log.Error("other replicas not told of removals that are not stored yet", "error", err)
 	}
 }
 
 // collect tries to store the debts until there are none, or the server has stopped.
-func (s *sessions) collect() {
+func (s *Keeper) collect() {
 	for pause := firstCollection; ; pause = min(2*pause, lastCollection) {
 		select {
 		case <-time.After(pause):
@@ -100,26 +105,26 @@ func (s *sessions) collect() {
 }
 
 // settleAll gives up at the first failure, since each may take seconds.
-func (s *sessions) settleAll(ctx context.Context, keys []notify.Key) error {
+func (s *Keeper) settleAll(ctx context.Context, keys []Key) error {
 	for _, key := range keys {
-		if err := s.settle(ctx, Key(key)); err != nil {
+		if err := s.settle(ctx, key); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// settleAtLast is the last attempt of a process that may be about to stop.
-func (s *sessions) settleAtLast(ctx context.Context) {
+// SettleAtLast is the last attempt of a process that may be about to stop.
+func (s *Keeper) SettleAtLast(ctx context.Context) {
 	keys := s.debts.Collect()
 	if err := s.settleAll(ctx, keys); err != nil {
 		s.spread(ctx, keys...)
-		s.log.Error("serving ends with removals that are not stored; they end with this process, unless another replica has them", "count", s.debts.Len(), "error", err)
+		s.Log.Error("serving ends with removals that are not stored; they end with this process, unless another replica has them", "count", s.debts.Len(), "error", err)
 	}
 }
 
 // settle stores the debts on a key.
-func (s *sessions) settle(ctx context.Context, key Key) error {
+func (s *Keeper) settle(ctx context.Context, key Key) error {
 	for giveUp := time.Now().Add(records.ContentionTimeout); time.Now().Before(giveUp); {
 		owed, before, err := s.unpaid(ctx, key)
 		if err != nil || len(owed) == 0 {
@@ -143,8 +148,8 @@ func (s *sessions) settle(ctx context.Context, key Key) error {
 func receiptKey(debtID string) Key { return Key{Session: seal.Digest("receipt", debtID)} }
 
 // unpaid returns the debts on a key that have no receipt, and its state. It forgets the others.
-func (s *sessions) unpaid(ctx context.Context, key Key) (owed []debts.Entry, _ *policy.State, _ error) {
-	booked := s.debts.On(notify.Key(key))
+func (s *Keeper) unpaid(ctx context.Context, key Key) (owed []debts.Entry, _ *policy.State, _ error) {
+	booked := s.debts.On(key)
 	if len(booked) == 0 {
 		return nil, nil, nil
 	}
@@ -152,14 +157,14 @@ func (s *sessions) unpaid(ctx context.Context, key Key) (owed []debts.Entry, _ *
 	for _, e := range booked {
 		keys = append(keys, receiptKey(e.ID))
 	}
-	loaded, err := s.load(ctx, Read{Keys: keys})
+	loaded, err := s.load(ctx, store.Read{Keys: keys})
 	if err != nil {
 		return nil, nil, err
 	}
-	state, err := policy.Decode(policy.Encoded(loaded.Records[0]))
+	state, err := policy.Decode(loaded.Records[0])
 	if err != nil {
 		s.forget(key, booked)
-		s.log.Error("removals not stored: the record is unreadable, so nothing is served from it", "error", err)
+		s.Log.Error("removals not stored: the record is unreadable, so nothing is served from it", "error", err)
 		return nil, nil, nil
 	}
 	for i, e := range booked {
@@ -173,29 +178,29 @@ func (s *sessions) unpaid(ctx context.Context, key Key) (owed []debts.Entry, _ *
 }
 
 // acknowledge leaves the receipts of debts that have been stored, and tells of the change.
-func (s *sessions) acknowledge(ctx context.Context, key Key, paid []debts.Entry, before, after *policy.State) error {
+func (s *Keeper) acknowledge(ctx context.Context, key Key, paid []debts.Entry, before, after *policy.State) error {
 	for _, e := range paid {
 		// A store with no room for a receipt must not keep the debt open for ever.
-		if _, err := s.replace(ctx, receiptKey(e.ID), []byte("paid"), nil); err != nil && !errors.Is(err, ErrStoreFull) {
+		if _, err := s.Put(ctx, receiptKey(e.ID), []byte("paid"), nil); err != nil && !errors.Is(err, store.ErrFull) {
 			return err
 		}
 	}
-	event := notify.Event{Key: notify.Key(key), Paid: s.forget(key, paid)}
+	event := notify.Event{Key: key, Paid: s.forget(key, paid)}
 	if key.Session == "" {
 		event.Flipped = s.catalog.Load().Flipped(before, after, (*policy.State).RevokedForCaller)
 	} else {
 		event.Changed = policy.AllLists
 	}
-	s.log.Info("removals stored after all", "session", key.ref())
-	if err := s.publish(ctx, event); err != nil {
-		s.log.Error("streams not told of a change", "error", err)
+	s.Log.Info("removals stored after all", "session", naming.Ref(key))
+	if err := s.Publish(ctx, event); err != nil {
+		s.Log.Error("streams not told of a change", "error", err)
 	}
 	return nil
 }
 
-func (s *sessions) forget(key Key, owed []debts.Entry) (ids []string) {
+func (s *Keeper) forget(key Key, owed []debts.Entry) (ids []string) {
 	for _, e := range owed {
-		s.debts.Remove(notify.Key(key), e.ID)
+		s.debts.Remove(key, e.ID)
 		ids = append(ids, e.ID)
 	}
 	return ids
@@ -203,19 +208,19 @@ func (s *sessions) forget(key Key, owed []debts.Entry) (ids []string) {
 
 // outstanding returns the debts that bear on a session and cannot be stored now:
 // those for everyone, and those for the session or its caller.
-func (s *sessions) outstanding(ctx context.Context, session Key) (everyone, own []debts.Entry) {
+func (s *Keeper) outstanding(ctx context.Context, session Key) (everyone, own []debts.Entry) {
 	left := func(key Key) []debts.Entry {
 		_ = s.settle(ctx, key) // what is left is the answer, and the collector goes on trying
-		return s.debts.On(notify.Key(key))
+		return s.debts.On(key)
 	}
 	for _, key := range slices.Compact([]Key{{Caller: session.Caller}, session}) {
 		own = append(own, left(key)...)
 	}
-	return left(everyoneKey), own
+	return left(notify.Everyone), own
 }
 
 // overlay returns a state as it will be when the debts are stored.
-func (s *sessions) overlay(state *policy.State, owed []debts.Entry) *policy.State {
+func (s *Keeper) overlay(state *policy.State, owed []debts.Entry) *policy.State {
 	for _, e := range owed {
 		state = s.catalog.Load().Pay(state, e.Debt)
 	}

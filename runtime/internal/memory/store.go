@@ -1,4 +1,4 @@
-package runtime
+package memory
 
 import (
 	"bytes"
@@ -6,12 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/memory"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
 const (
-	defaultMaxSessions = 200_000
 	// ratesPerSession sizes the store's room for rate counters.
 	ratesPerSession = 4
 	// A store holds bytesPerSession of records for each session that it may have, or minBytes if that is more.
@@ -19,54 +18,48 @@ const (
 	minBytes        = 256 << 20
 )
 
-// NewMemoryStore returns a [Store] for one process that holds at most maxSessions
-// sessions, in at most 256 MiB or 1 KiB for each, whichever is more.
-//
-// When full it drops the least recently used session that no call has changed; if
-// there is none, it refuses new sessions. Guests cannot crowd out verified callers:
-// a guest's session never takes the place of a caller's, and is ended, with a warning
-// in the log, to make room for one.
-//
-// A server with no [WithStore] option has one that holds 200,000.
-func NewMemoryStore(maxSessions int) Store {
-	return &memoryStore{
+// NewStore is runtime.NewMemoryStore.
+func NewStore(maxSessions int) *Store {
+	return &Store{
 		maxSessions: maxSessions,
-		sessions:    memory.NewSessions[Key](maxSessions, max(minBytes, bytesPerSession*maxSessions)),
+		sessions:    NewSessions[store.Key](maxSessions, max(minBytes, bytesPerSession*maxSessions)),
 		callers:     map[string][]byte{},
-		claims:      map[Key]memoryClaim{},
+		claims:      map[store.Key]claim{},
 		watchers:    map[*func([]byte)]struct{}{},
 	}
 }
 
-type memoryStore struct {
+// Store is a [store.Store] for one process.
+type Store struct {
 	maxSessions int
 
 	mu       sync.Mutex
-	sessions *memory.Sessions[Key]
+	sessions *Sessions[store.Key]
 	callers  map[string][]byte
-	claims   map[Key]memoryClaim
+	claims   map[store.Key]claim
 	watchers map[*func([]byte)]struct{}
 	// Guests have a table of their own to fill.
-	callerRates, guestRates memory.Rates[rateKey]
+	callerRates, guestRates Rates[rateKey]
 }
 
 type rateKey struct {
-	Key
+	store.Key
 	name string
 }
 
-type memoryClaim struct {
+type claim struct {
 	owner   string
 	expires time.Time
 }
 
-func (m *memoryStore) Load(_ context.Context, r Read) (loaded Loaded, _ error) {
+// Load implements [store.Store].
+func (m *Store) Load(_ context.Context, r store.Read) (loaded store.Loaded, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	loaded.Records = make([]Records, len(r.Keys))
+	loaded.Records = make([]store.Records, len(r.Keys))
 	for i, key := range r.Keys {
-		loaded.Records[i] = Records{Session: m.sessions.Get(key, r.TTL, now), Caller: m.callers[key.Caller]}
+		loaded.Records[i] = store.Records{Session: m.sessions.Get(key, r.TTL, now), Caller: m.callers[key.Caller]}
 	}
 	if r.Spend == nil {
 		return loaded, nil
@@ -74,40 +67,44 @@ func (m *memoryStore) Load(_ context.Context, r Read) (loaded Loaded, _ error) {
 	key := rateKey{r.Spend.Key, r.Spend.Name}
 	rates := m.ratesOf(r.Spend.Key)
 	if !rates.HasRoomFor(key, ratesPerSession*m.maxSessions, now) {
-		return Loaded{}, ErrStoreFull
+		return store.Loaded{}, store.ErrFull
 	}
-	loaded.RetryAfter = rates.Spend(key, r.Spend.ID, memory.Limit{Calls: r.Spend.Limit, Window: r.Spend.Window}, now)
+	loaded.RetryAfter = rates.Spend(key, r.Spend.ID, Limit{Calls: r.Spend.Limit, Window: r.Spend.Window}, now)
 	return loaded, nil
 }
 
-func (m *memoryStore) ratesOf(key Key) *memory.Rates[rateKey] {
+func (m *Store) ratesOf(key store.Key) *Rates[rateKey] {
 	if key.Caller == "" {
 		return &m.guestRates
 	}
 	return &m.callerRates
 }
 
-func (m *memoryStore) Refund(_ context.Context, s Spend) error {
+// Refund implements [store.Store].
+func (m *Store) Refund(_ context.Context, s store.Spend) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.ratesOf(s.Key).Refund(rateKey{s.Key, s.Name}, s.ID)
 	return nil
 }
 
-func (m *memoryStore) ClearRate(_ context.Context, key Key, name string) error {
+// ClearRate implements [store.Store].
+func (m *Store) ClearRate(_ context.Context, key store.Key, name string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.ratesOf(key).Clear(rateKey{key, name})
 	return nil
 }
 
-func (m *memoryStore) Sessions(_ context.Context, caller string) ([]Key, error) {
+// Sessions implements [store.Store].
+func (m *Store) Sessions(_ context.Context, caller string) ([]store.Key, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.sessions.Keys(func(key Key) bool { return key.Caller == caller }, time.Now()), nil
+	return m.sessions.Keys(func(key store.Key) bool { return key.Caller == caller }, time.Now()), nil
 }
 
-func (m *memoryStore) Swap(ctx context.Context, u Update) (Records, bool, error) {
+// Swap implements [store.Store].
+func (m *Store) Swap(ctx context.Context, u store.Update) (store.Records, bool, error) {
 	offered := terms.Accept(ctx, true)
 	m.mu.Lock()
 	before := m.sessions.Displaced
@@ -120,18 +117,18 @@ func (m *memoryStore) Swap(ctx context.Context, u Update) (Records, bool, error)
 	return current, swapped, err
 }
 
-func (m *memoryStore) swap(u Update, offered terms.Terms) (Records, bool, error) {
+func (m *Store) swap(u store.Update, offered terms.Terms) (store.Records, bool, error) {
 	if proviso := offered.Proviso; proviso != nil && !bytes.Equal(m.callers[proviso.Caller], proviso.Record) {
-		return Records{}, false, terms.ErrProviso
+		return store.Records{}, false, terms.ErrProviso
 	}
 	now := time.Now()
-	current := Records{Session: m.sessions.Get(u.Key, 0, now), Caller: m.callers[u.Key.Caller]}
+	current := store.Records{Session: m.sessions.Get(u.Key, 0, now), Caller: m.callers[u.Key.Caller]}
 	if !bytes.Equal(current.Session, u.Old.Session) || !bytes.Equal(current.Caller, u.Old.Caller) {
 		return current, false, nil
 	}
-	entry := memory.Entry{Record: u.New.Session, TTL: u.TTL, Guest: u.Key.Caller == "", Disposable: u.Disposable, Restricts: offered.Restricts}
+	entry := Entry{Record: u.New.Session, TTL: u.TTL, Guest: u.Key.Caller == "", Disposable: u.Disposable, Restricts: offered.Restricts}
 	if !m.sessions.Put(u.Key, entry, now) {
-		return Records{}, false, ErrStoreFull
+		return store.Records{}, false, store.ErrFull
 	}
 	if u.New.Caller == nil {
 		delete(m.callers, u.Key.Caller)
@@ -141,34 +138,36 @@ func (m *memoryStore) swap(u Update, offered terms.Terms) (Records, bool, error)
 	if u.Event != nil {
 		m.publish(u.Event)
 	}
-	return Records{}, true, nil
+	return store.Records{}, true, nil
 }
 
-func (m *memoryStore) Publish(_ context.Context, event []byte) error {
+// Publish implements [store.Store].
+func (m *Store) Publish(_ context.Context, event []byte) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.publish(event)
 	return nil
 }
 
-func (m *memoryStore) publish(event []byte) {
+func (m *Store) publish(event []byte) {
 	for deliver := range m.watchers {
 		(*deliver)(event)
 	}
 }
 
-// Ping fails if the store could not take a new session.
-func (m *memoryStore) Ping(ctx context.Context) error {
+// Ping implements [store.Store]. It fails if the store could not take a new session.
+func (m *Store) Ping(ctx context.Context) error {
 	offered := terms.Accept(ctx, true)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.sessions.Full(!offered.OnlyGuests, time.Now()) {
-		return ErrStoreFull
+		return store.ErrFull
 	}
 	return nil
 }
 
-func (m *memoryStore) Claim(_ context.Context, key Key, owner string, ttl time.Duration) (bool, error) {
+// Claim implements [store.Store].
+func (m *Store) Claim(_ context.Context, key store.Key, owner string, ttl time.Duration) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
@@ -176,11 +175,12 @@ func (m *memoryStore) Claim(_ context.Context, key Key, owner string, ttl time.D
 	if held.owner != owner && now.Before(held.expires) {
 		return false, nil
 	}
-	m.claims[key] = memoryClaim{owner, now.Add(ttl)}
+	m.claims[key] = claim{owner, now.Add(ttl)}
 	return true, nil
 }
 
-func (m *memoryStore) Release(_ context.Context, key Key, owner string) error {
+// Release implements [store.Store].
+func (m *Store) Release(_ context.Context, key store.Key, owner string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.claims[key].owner == owner {
@@ -189,7 +189,8 @@ func (m *memoryStore) Release(_ context.Context, key Key, owner string) error {
 	return nil
 }
 
-func (m *memoryStore) Watch(_ context.Context, deliver func([]byte)) (func(), error) {
+// Watch implements [store.Store].
+func (m *Store) Watch(_ context.Context, deliver func([]byte)) (func(), error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.watchers[&deliver] = struct{}{}

@@ -1,4 +1,4 @@
-package runtime
+package ledger
 
 import (
 	"cmp"
@@ -9,32 +9,34 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 )
 
-// write is one atomic update of a session by a call's [ledger].
+// write is one atomic update of a session by a call's [Ledger].
 type write struct {
-	ledger *ledger
+	ledger *Ledger
 	commit policy.Commit
 	// known is the state that the store is likeliest to hold.
 	known         *policy.State
 	revokesItself bool
 	// earlier is the request's news so far. If publish is set, the update carries
 	// the news to the session's streams.
-	earlier news
+	earlier sessions.News
 	publish bool
 
 	// These say what the last attempt did, or would have done.
 	before  *policy.State
 	applied policy.Applied
-	news    news
+	news    sessions.News
 }
 
 // run applies the changes to whatever the store holds now. A store that has no room
 // for them all still gets the removals and the workflow's move.
 func (w *write) run(ctx context.Context) error {
 	err := w.runUnlessRevoked(ctx)
-	if errors.Is(err, ErrStoreFull) && w.commit.Shrink() {
+	if errors.Is(err, store.ErrFull) && w.commit.Shrink() {
 		return w.runUnlessRevoked(ctx)
 	}
 	return err
@@ -43,25 +45,25 @@ func (w *write) run(ctx context.Context) error {
 // runUnlessRevoked makes sure that no grant is stored for a tool that has been revoked
 // for everyone meanwhile. That costs a read, unless the store can check it as it writes.
 func (w *write) runUnlessRevoked(ctx context.Context) error {
-	v := &w.ledger.view
-	sessions := v.server.sessions
+	v := &w.ledger.View
+	keeper := v.Keeper
 	offered := terms.Terms{Restricts: w.commit.Restricts()}
 	if !slices.ContainsFunc(w.commit.Changes, policy.Change.Grants) {
 		return w.update(ctx, offered)
 	}
-	if sessions.checksProvisos.Load() && sessions.debts.Len() == 0 {
+	if keeper.ChecksProvisos.Load() && !keeper.Owes() {
 		provided := offered
-		provided.Proviso = &terms.Proviso{Caller: everyoneKey.Caller, Record: v.everyoneRecord}
+		provided.Proviso = &terms.Proviso{Caller: notify.Everyone.Caller, Record: v.EveryoneRecord}
 		if err := w.update(ctx, provided); !errors.Is(err, terms.ErrProviso) {
 			return err
 		}
 	}
-	found, err := sessions.read(ctx, query{session: v.session.key})
+	found, err := keeper.Read(ctx, sessions.Query{Session: v.Name.Key})
 	if err != nil {
 		return err
 	}
-	w.known, w.commit.Everyone = found.session, found.everyone.Caller.Revoked
-	if found.unsettled {
+	w.known, w.commit.Everyone = found.Session, found.Everyone.Caller.Revoked
+	if found.Unsettled {
 		w.dropForDebts()
 	}
 	return w.update(ctx, offered)
@@ -74,56 +76,56 @@ func (w *write) dropForDebts() {
 }
 
 func (w *write) update(ctx context.Context, offered terms.Terms) error {
-	v := &w.ledger.view
-	_, err := v.server.sessions.update(ctx, v.session.key, w.known, offered, w.edit)
+	v := &w.ledger.View
+	_, err := v.Keeper.Update(ctx, v.Name.Key, w.known, offered, w.edit)
 	return err
 }
 
-// edit is the write's [edit].
+// edit is the write's [sessions.Edit].
 func (w *write) edit(current *policy.State) (*policy.State, []notify.Event, error) {
 	l := w.ledger
 	w.commit.RevokedItself = l.otherWriteRevokesTool(w.revokesItself)
-	w.commit.ClaimLost = l.claim.Lost() || l.job.Lost()
+	w.commit.ClaimLost = l.Claim.Lost() || l.Job.Lost()
 	w.take(current, w.commit.Apply(current))
 
 	next := w.applied.Next
 	events := w.callerEvents()
 	if w.publish {
-		w.news.published = w.news.changed
-		events = append(events, l.view.changeEvents(w.news.changed, w.earlier.told, next)...)
+		w.news.Published = w.news.Changed
+		events = append(events, l.View.ChangeEvents(w.news.Changed, w.earlier.Told, next)...)
 	}
 	return next, events, nil
 }
 
 // take notes a step from one state to another, and the lists that it changes.
 func (w *write) take(before *policy.State, applied policy.Applied) {
-	catalog, facts := w.ledger.view.catalog, w.ledger.view.facts
+	catalog, facts := w.ledger.View.Catalog, w.ledger.View.Facts
 	w.before, w.applied, w.news = before, applied, w.earlier
 	// when= methods are the user's code, and are asked after the write instead.
 	compared := catalog.Unconditional(w.commit.Affected)
-	w.news.changed = catalog.Differ(w.earlier.changed, compared, facts.At(before), facts.At(applied.Next))
+	w.news.Changed = catalog.Differ(w.earlier.Changed, compared, facts.At(before), facts.At(applied.Next))
 }
 
 // callerEvents tells the caller's other sessions of a revocation for all of them.
 func (w *write) callerEvents() []notify.Event {
-	v, next := &w.ledger.view, w.applied.Next
+	v, next := &w.ledger.View, w.applied.Next
 	if len(next.Caller.Revoked) <= len(w.before.Caller.Revoked) {
 		return nil
 	}
-	flipped := v.catalog.Flipped(w.before, next, (*policy.State).RevokedForCaller)
-	return []notify.Event{{Key: notify.Key(v.caller.key()), Flipped: flipped, Except: notify.Key(v.session.key)}}
+	flipped := v.Catalog.Flipped(w.before, next, (*policy.State).RevokedForCaller)
+	return []notify.Event{{Key: notify.Key{Caller: v.Name.Key.Caller}, Flipped: flipped, Except: v.Name.Key}}
 }
 
 // fallBack makes the removals of a write that has failed hold all the same.
 func (w *write) fallBack(ctx context.Context) {
-	v := &w.ledger.view
+	v := &w.ledger.View
 	removals := policy.Removals(w.commit.Retryable())
 	w.take(w.known, policy.Applied{Next: w.known.Advance(removals, w.commit.Affected), Changes: removals})
-	v.server.sessions.owe(ctx, v.session.key, v.session.beginsOnUse(), removals)
+	v.Keeper.Owe(ctx, v.Name.Key, v.Name.BeginsOnUse(), removals)
 }
 
 // certainlyUnwritten reports whether an error from the store means that nothing was written.
 // After any other, the answer may have been lost and the write not.
 func certainlyUnwritten(err error) bool {
-	return errors.Is(err, ErrStoreFull) || errors.Is(err, records.ErrContended) || errors.Is(err, policy.ErrUnreadable)
+	return errors.Is(err, store.ErrFull) || errors.Is(err, records.ErrContended) || errors.Is(err, policy.ErrUnreadable)
 }

@@ -1,0 +1,217 @@
+// Package meter counts a call against its rate= and its budget=. Both are counted once, when
+// its handler is first about to run, and given back unless it does.
+package meter
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nitrogen/nitrogen/internal/span"
+	"github.com/nitrogen/nitrogen/runtime/internal/budget"
+	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/records"
+	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
+)
+
+// Accounts holds the budgets of all payers.
+type Accounts = records.Table[budget.Account]
+
+// Meter holds what one request has been counted for. Its errors are a [*reasons.Refusal] or the store's.
+type Meter struct {
+	Keeper   *sessions.Keeper
+	Accounts *Accounts
+
+	// spend is a call of a tool with a rate, or nil. sent says that the store has been asked, and retryAfter is its answer.
+	spend      *store.Spend
+	sent       bool
+	retryAfter time.Duration
+	// charged is what has been added to the account with the key.
+	charged []budget.Charge
+	account records.Key
+}
+
+// Call is a round of a call that is to be counted.
+type Call struct {
+	Tool      *policy.Tool
+	Arguments json.RawMessage
+	View      *sessions.View
+	// Earlier is what the rounds before it have left.
+	Earlier *dialogue.State
+}
+
+// accountKey addresses the budgets of the caller or else of the session. Guests who have
+// no session, or could leave theirs by dropping its handle, share one account.
+func (c Call) accountKey() records.Key {
+	payer := c.View.Name.Payer()
+	if c.View.Facts.EveryLabel {
+		payer.Session = ""
+	}
+	return budget.Key(payer)
+}
+
+func rateName(t *policy.Tool) string { return seal.Digest("rate", string(t.Name)) }
+
+// Prepare has the request's next read count a call of t, if t is a tool with a rate. That saves a round trip.
+func (m *Meter) Prepare(t *policy.Tool, session naming.Name) {
+	if t != nil && t.Rate.Calls > 0 {
+		m.spend = &store.Spend{Key: session.Payer(), Name: rateName(t), ID: rand.Text(), Limit: t.Rate.Calls, Window: t.Rate.Per}
+	}
+}
+
+// Due returns what the next read must count, or nil.
+func (m *Meter) Due() *store.Spend {
+	if m.sent {
+		return nil
+	}
+	return m.spend
+}
+
+// Note takes the store's answer to what was due.
+func (m *Meter) Note(retryAfter time.Duration) { m.sent, m.retryAfter = true, retryAfter }
+
+// Pay counts a round that is about to run its handler.
+func (m *Meter) Pay(ctx context.Context, c Call) error {
+	if err := m.countRate(ctx, c); err != nil {
+		return err
+	}
+	return withCharges(c, func(charges []budget.Charge) error { return m.charge(ctx, c, charges) })
+}
+
+// Check refuses a call that Pay would refuse, and uses up nothing.
+func (m *Meter) Check(ctx context.Context, c Call) error {
+	if c.Earlier.IsPaid() {
+		return nil
+	}
+	if err := m.countRate(ctx, c); err != nil {
+		return err
+	}
+	m.GiveBack(ctx)
+	return withCharges(c, func(charges []budget.Charge) error {
+		account, err := m.Accounts.Get(ctx, c.accountKey())
+		if err != nil {
+			return err
+		}
+		return account.Spend(charges, sessions.Now())
+	})
+}
+
+// Keep says that the handler has run, so that nothing is given back.
+func (m *Meter) Keep() { *m = Meter{Keeper: m.Keeper, Accounts: m.Accounts} }
+
+// GiveBack forgets what has been counted since Keep.
+func (m *Meter) GiveBack(ctx context.Context) {
+	defer m.Keep()
+	if m.sent && m.retryAfter == 0 {
+		m.Keeper.Refund(ctx, *m.spend)
+	}
+	if m.charged == nil {
+		return
+	}
+	err := m.edit(ctx, m.account, func(a *budget.Account, now policy.Instant) error {
+		a.Refund(m.charged, now)
+		return nil
+	})
+	if err != nil {
+		m.Keeper.Log.Warn("a refused call still counts against its budget", "error", err)
+	}
+}
+
+func (m *Meter) countRate(ctx context.Context, c Call) error {
+	if c.Tool.Rate.Calls == 0 || c.Earlier.IsPaid() {
+		return nil
+	}
+	if m.spend == nil {
+		m.Prepare(c.Tool, c.View.Name)
+	}
+	if !m.sent {
+		wait, err := m.Keeper.Spend(ctx, *m.spend)
+		if err != nil {
+			return err
+		}
+		m.Note(wait)
+	}
+	if m.retryAfter == 0 {
+		return nil
+	}
+	return reasons.Refuse(reasons.RateLimit, "%s has reached its rate limit of %d per %s, so it was not run. Try again in %s.",
+		c.Tool, c.Tool.Rate.Calls, span.Text(c.Tool.Rate.Per), span.Text(span.RoundUp(m.retryAfter)))
+}
+
+// withCharges gives spend what the call costs, if anything.
+func withCharges(c Call, spend func([]budget.Charge) error) error {
+	if len(c.Tool.Budgets) == 0 {
+		return nil
+	}
+	charges, err := budget.Charges(c.Tool, c.Arguments)
+	isValid := err == nil
+	if isValid && len(charges) > 0 {
+		err = spend(charges)
+	}
+	if _, exceeded := errors.AsType[*budget.Exceeded](err); exceeded {
+		return reasons.Refuse(reasons.OverBudget, "%s would exceed its budget, so it was not run: %v.", c.Tool, err)
+	}
+	if !isValid {
+		return reasons.NotRun(reasons.InvalidArguments, c.Tool, err)
+	}
+	return err
+}
+
+// charge counts a call against its budgets as of now, in place of what an earlier round
+// counted. Calls that waited at a question could otherwise all act within one span.
+func (m *Meter) charge(ctx context.Context, c Call, charges []budget.Charge) error {
+	var replaced []budget.Charge
+	if c.Earlier.IsPaid() && len(c.Earlier.Charged) == len(charges) {
+		replaced = slices.Clone(charges)
+		for i := range replaced {
+			replaced[i].Ends = c.Earlier.Charged[i]
+		}
+	}
+	key := c.accountKey()
+	err := m.edit(ctx, key, func(a *budget.Account, now policy.Instant) error {
+		a.Refund(replaced, now)
+		return a.Spend(charges, now)
+	})
+	if err != nil {
+		return err
+	}
+	if !c.Earlier.IsPaid() {
+		m.charged, m.account = charges, key
+	}
+	c.Earlier.Charged = nil
+	for _, charge := range charges {
+		c.Earlier.Charged = append(c.Earlier.Charged, charge.Ends)
+	}
+	return nil
+}
+
+func (m *Meter) edit(ctx context.Context, key records.Key, edit func(*budget.Account, policy.Instant) error) error {
+	_, err := m.Accounts.Update(ctx, key, func(a *budget.Account) (time.Duration, error) {
+		now := sessions.Now()
+		err := edit(a, now)
+		return a.Lifetime(now), err
+	})
+	return err
+}
+
+// Clear forgets all that a payer has used of the rates and budgets of the tools.
+func (m *Meter) Clear(ctx context.Context, payer store.Key, tools []*policy.Tool) error {
+	for _, t := range tools {
+		if t.Rate.Calls == 0 {
+			continue
+		}
+		if err := m.Keeper.ClearRate(ctx, payer, rateName(t)); err != nil {
+			return err
+		}
+	}
+	_, err := m.Accounts.Update(ctx, budget.Key(payer), func(*budget.Account) (time.Duration, error) { return 0, nil })
+	return err
+}
