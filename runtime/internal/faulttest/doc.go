@@ -9,6 +9,16 @@
 //   - A budget is not exceeded in any span.
 //   - No handler starts on a switch or a role that has lapsed.
 //
+// A second test also has replicas die and shut down, and is about tasks and approvals:
+//
+//   - A task's handler runs once.
+//   - One caller's call does not run twice at once, unless a replica has lost the store or been cut off.
+//   - Once the store is well, a task ends within 30 seconds of its handler or its replica.
+//   - What a task says goes only to its caller, and only to a session that carries its labels.
+//   - A shutdown that reports success leaves no task running.
+//   - An approval works once, in time, for that caller, tool and arguments, and only if
+//     someone else gave it who has the role.
+//
 // For a long run:
 //
 //	go test ./runtime/internal/faulttest -steps 1000000 -timeout 1h

@@ -50,21 +50,10 @@ func (w *world) tryLabels(random *rand.Rand) {
 
 func (w *world) read(c *call) {
 	if !c.session.tainted {
-		w.countFaults("first read", c.replica)
+		w.links[c.replica].countFaults(w.tally, "first read")
 	}
 	c.tool = "read"
 	c.check = func(*runtime.ExecutionContext) { c.session.tainted = true }
-}
-
-// countFaults notes what stands in the way of a write that a replica is about to make.
-func (w *world) countFaults(what string, replica int) {
-	switch l := w.links[replica]; {
-	case l.has(readsRefused | paused):
-	case l.has(writesRefused):
-		w.tally[what+", writes refused"]++
-	case l.has(answersLost):
-		w.tally[what+", answers lost"]++
-	}
 }
 
 // fetch taints from code.

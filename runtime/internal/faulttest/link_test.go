@@ -12,7 +12,7 @@ import (
 var errLink = errors.New("the link to the store failed")
 
 // fault is what is wrong with one replica's way to the store.
-type fault uint8
+type fault uint16
 
 const (
 	readsRefused fault = 1 << iota
@@ -28,6 +28,9 @@ const (
 	mute
 	deaf
 	faultKinds = iota
+	// someWritesRefused and someAnswersLost strike every third write, and so the middle of a call that makes several.
+	someWritesRefused fault = 1 << iota
+	someAnswersLost
 )
 
 // link is one replica's way to the shared store.
@@ -38,6 +41,7 @@ type link struct {
 	faults  fault
 	resumed chan struct{}
 	late    []func()
+	writes  int
 	deliver func([]byte)
 }
 
@@ -70,6 +74,17 @@ func (l *link) has(faults fault) bool {
 	return l.faults&faults != 0
 }
 
+// countFaults notes what stands in the way of a write that the replica is about to make.
+func (l *link) countFaults(tally map[string]int, what string) {
+	switch {
+	case l.has(readsRefused | paused):
+	case l.has(writesRefused):
+		tally[what+", writes refused"]++
+	case l.has(answersLost):
+		tally[what+", answers lost"]++
+	}
+}
+
 // cross waits out a pause. It ignores the operation's deadline, as a stopped process does.
 func (l *link) cross() {
 	l.mu.Lock()
@@ -98,14 +113,22 @@ func (l *link) Swap(ctx context.Context, u runtime.Update) (runtime.Records, boo
 	if l.has(writesSlow) {
 		<-time.After(10 * time.Millisecond)
 	}
-	if l.has(writesRefused) || l.delays(ctx, u) {
+	isStruck := l.countWrite()%3 == 0
+	if l.has(writesRefused) || isStruck && l.has(someWritesRefused) || l.delays(ctx, u) {
 		return runtime.Records{}, false, errLink
 	}
 	current, swapped, err := l.Store.Swap(ctx, u)
-	if l.has(answersLost) {
+	if l.has(answersLost) || isStruck && l.has(someAnswersLost) {
 		return runtime.Records{}, false, errLink
 	}
 	return current, swapped, err
+}
+
+func (l *link) countWrite() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.writes++
+	return l.writes
 }
 
 func (l *link) delays(ctx context.Context, u runtime.Update) bool {

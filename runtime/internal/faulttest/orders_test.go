@@ -152,7 +152,7 @@ func (w *world) answer(random *rand.Rand) {
 			w.decide(o, yes)
 		}
 		if yes {
-			w.countFaults("yes", c.replica)
+			w.links[c.replica].countFaults(w.tally, "yes")
 		}
 		w.post(c, o, mt.Args{"requestState": q.state, "inputResponses": mt.Args{"confirm": form(yes)}})
 	}
@@ -164,7 +164,7 @@ func (w *world) post(c *call, o *order, answers mt.Args, readers ...func(string)
 	maps.Copy(params, answers)
 	message := mt.Message(c.version, int(c.began), "tools/call", params)
 	if o.input.Amount > 0 {
-		w.countFaults("payment", c.replica)
+		w.links[c.replica].countFaults(w.tally, "payment")
 	}
 	w.running.Go(func() {
 		client := w.client(context.Background(), c.replica, o.session, c.version, readers...)
