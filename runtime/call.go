@@ -23,7 +23,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/terms"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
-	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
 // call is one round of an invocation, in which its handler runs at most once.
@@ -217,9 +216,8 @@ func (c *call) admit(ctx context.Context) *outcome {
 	if refusal := c.applyRule(ctx); refusal != nil {
 		return refusal
 	}
-	if c.origin != nil && c.tool.Destructive == wiring.Yes {
-		return c.decline(ctx, reasons.BriefingFirst,
-			fmt.Sprintf("%s is destructive, so it was not run. Read the briefing above, and repeat the call if it still applies.", c.tool))
+	if c.origin != nil && disclosure.WaitsForBriefing(c.tool) {
+		return c.decline(ctx, reasons.BriefingFirst, disclosure.BriefingFirst(c.tool))
 	}
 	if !r.toolCall.Wrapped {
 		if mismatch := r.message.CheckHeaders(c.tool, c.in.Arguments); mismatch != nil {
