@@ -72,11 +72,15 @@ func (f *fixture) options(t *testing.T, fsys fs.FS, options ...briefing.Option) 
 			Name: "ship", Input: `{"type":"object","properties":{"target":{"type":"string"}}}`, Output: `{"type":"object"}`,
 			Handler: wiring.Call(func(context.Context, struct{ Target string }) (deployed, error) { return deployed{true}, nil }),
 		},
+		wiring.Tool{
+			Name: "tell", Input: `{"type":"object","properties":{"target":{"type":"string"}}}`,
+			Handler: wiring.Call(func(context.Context, struct{ Target string }) (string, error) { return "told", nil }),
+		},
 		wiring.Tool{Name: "drop_database", Destructive: wiring.Yes, Handler: wiring.CallBare(func(context.Context) error { f.drops.Add(1); return nil })},
 	))
 }
 
-const ungated = "act drop_database read_prompts ship"
+const ungated = "act drop_database read_prompts ship tell"
 
 // eachEra runs a test with a way to open sessions and to count their notifications exactly.
 func eachEra(t *testing.T, test func(*testing.T, *fixture, func() *mt.Client)) {
@@ -132,13 +136,12 @@ func TestInterception(t *testing.T) {
 		c.WantTools("begin_session")
 		wantChanges(t, c, 0)
 
-		reply := c.Call("ship", mt.Args{"target": "kubernetesCluster"})
+		reply := c.Call("tell", mt.Args{"target": "kubernetesCluster"})
 		mt.Equal(t, "rules", given(reply), "SAFETY DEPLOY")
-		mt.Equal(t, "structured content", reply.Field("ok"), true)
-		mt.Equal(t, "what comes last", mcp.GetTextFromContent(reply.Content[1]), `{"ok":true}`)
+		mt.Equal(t, "what comes last", mcp.GetTextFromContent(reply.Content[1]), "told")
 		wantChanges(t, c, 1)
 		c.WantTools(ungated)
-		mt.Equal(t, "a later call", c.Call("ship", nil).Text, `{"ok":true}`)
+		mt.Equal(t, "a later call", c.Call("tell", nil).Text, "told")
 
 		for text, args := range map[string]mt.Args{
 			"boom":                    f.Run(func(*runtime.ExecutionContext) error { return errors.New("boom") }),
@@ -153,7 +156,7 @@ func TestInterception(t *testing.T) {
 		c = connect()
 		c.Call("act", f.Do(func(ctx *runtime.ExecutionContext) { ctx.EnableTools("secret"); ctx.RevokeTools("ship") }))
 		wantChanges(t, c, 1)
-		c.WantTools("act drop_database read_prompts secret")
+		c.WantTools("act drop_database read_prompts secret tell")
 
 		c = connect()
 		mt.Equal(t, "rules", given(c.WantError("drop_database", nil, "repeat the call")), "SAFETY BACKUP")
@@ -184,7 +187,7 @@ func TestBriefingBehindAFixedListWithHandles(t *testing.T) {
 	srv := mt.NewServer(t, new(fixture).options(t, rules), runtime.WithDisclosure(runtime.Inline), runtime.WithSessionHandles())
 	c := mt.Pipe(t, srv.ServeStream, mt.Modern)
 	mt.Equal(t, "list", fmt.Sprint(c.Tools()), "[begin_session call_tool list_tools]")
-	reply := c.WantError("call_tool", mt.Args{"name": "drop_database"}, "Now available: act, drop_database, read_prompts, ship.")
+	reply := c.WantError("call_tool", mt.Args{"name": "drop_database"}, "Now available: act, drop_database, read_prompts, ship, tell.")
 	mt.Equal(t, "rules", given(reply), "SAFETY BACKUP")
 	mt.Equal(t, "the repeat", c.Call("call_tool", mt.Args{"name": "drop_database", "session": reply.Handle()}).Text, "OK")
 }
@@ -227,11 +230,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF": edit("\n", "\r\n").Replace(clean), "CR": edit("\n", "\r").Replace(clean), "BOM": "\ufeff" + clean, "UTF-16": utf16,
 		"decomposed accents": norm.NFD.String(clean), "blank lines first": "\n\n" + clean, "no final newline": strings.TrimSpace(clean),
-		"trailing spaces": edit("---\n", "--- \n").Replace(clean),
-		"comma string":    edit("[sécurité, code review]", "Sécurité ,code  review,").Replace(clean),
-		"block list":      edit(" [sécurité, code review]", "\n  - SÉCURITÉ\n  - code review").Replace(clean),
-		"capital keys":    edit("tags", "Tags", "priority: 7", `PRIORITY: "7"`).Replace(clean),
-		"other keys":      edit("priority", "title: Mine\npriority").Replace(clean),
+		"trailing spaces":            edit("---\n", "--- \n").Replace(clean),
+		"comma string":               edit("[sécurité, code review]", "Sécurité ,code  review,").Replace(clean),
+		"block list":                 edit(" [sécurité, code review]", "\n  - SÉCURITÉ\n  - code review").Replace(clean),
+		"capital keys":               edit("tags", "Tags", "priority: 7", `PRIORITY: "7"`).Replace(clean),
+		"non-breaking spaces":        edit(": ", ":\u00a0", "---\n", "---\u00a0\n", "code review", "code\u202freview").Replace(clean),
+		"keys that are not YAML":     edit("tags", "globs: **/*.go, *.mod\ntags", "summary", "when: a: b\n  priority: 1\nwhen: [\nsummary").Replace(clean),
+		"a block list after one":     edit("tags: [sécurité, code review]", "globs: *\ntags:\n- sécurité\n- code review").Replace(clean),
+		"description":                edit("summary", "description").Replace(clean),
+		"description beside summary": edit("priority", "description: Other words\npriority").Replace(clean),
+		"other keys":                 edit("priority", "title: Mine\npriority").Replace(clean),
 	} {
 		mt.Equal(t, name, read(text), want)
 	}
@@ -241,14 +249,18 @@ func TestBrokenFilesAreNamed(t *testing.T) {
 	files, want := map[string]string{"twin.md": "a", "twin.MD": "b"}, []string{"has the same name"}
 	for i, broken := range [][2]string{
 		{"---\ntags: a\nbody", "the front matter has no closing ---"},
-		{"---\ntags: [a\n---\nbody", "front matter: yaml:"},
+		{"---\ntags: [a\n---\nbody", "front matter: line 2: tags is not YAML"},
 		{"---\npriority: 11\n---\nbody", "front matter: line 2: priority must be"},
 		{"---\npriority: high\n---\nbody", "front matter: line 2: priority must be"},
 		{"---\npriorty: 10\n---\nbody", `front matter: line 2: unknown key "priorty"; did you mean "priority"?`},
 		{"---\ntags: {a: b}\n---\nbody", "front matter: line 2: tags must be"},
 		{"---\ntags: a\nTags: b\n---\nbody", "front matter: tags is given twice"},
 		{"caf\xe9", "it is not UTF-8"},
-		{"---\n---\n", "it has no text"},
+		{"---\nglobs: *.go\npriority:10\n---\nbody", "front matter: line 3: priority is not YAML"},
+		{"---\nglobs: *.go\npriority = 10\n---\nbody", "front matter: line 3: priority is not YAML"},
+		{"---\nglobs: *.go\n\npriority: 0\n---\nbody", "front matter: line 4: priority must be"},
+		{"---\ntags: a\ntags: b\n---\nbody", "front matter: tags is given twice"},
+		{"---\nA rule between two lines\n---\nbody", "front matter: it has no line of the form key: value"},
 		{strings.Repeat("a", 1<<20+1), "it is larger than"},
 	} {
 		name := fmt.Sprintf("sub/%d.md", i)

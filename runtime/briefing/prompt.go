@@ -1,30 +1,24 @@
 package briefing
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/frontmatter"
 )
 
 const (
 	defaultPriority = 5
 	maxPriority     = 10
 	maxFileBytes    = 1 << 20
-	// maxSummary is how many characters of a summary the index shows.
-	maxSummary = 160
 )
 
 type prompt struct {
@@ -37,63 +31,7 @@ type prompt struct {
 
 func (p *prompt) text() string { return "# Prompt: " + p.name + "\n\n" + p.body }
 
-func (p *prompt) indexLine() string {
-	line := fmt.Sprintf("- %s: %.*s", p.name, maxSummary, p.summary)
-	if len(p.tags) > 0 {
-		line += " [" + strings.Join(p.tags, ", ") + "]"
-	}
-	return line
-}
-
-var extension = regexp.MustCompile(`(?i)\.(md|markdown)$`)
-
-func trimExtension(name string) string { return extension.ReplaceAllString(name, "") }
-
-func readPrompts(fsys fs.FS) (prompts []*prompt, errs error) {
-	var files []string
-	err := fs.WalkDir(fsys, ".", func(file string, entry fs.DirEntry, err error) error {
-		switch hidden := file != "." && strings.HasPrefix(path.Base(file), "."); {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && extension.MatchString(file):
-			files = append(files, file)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("the folder of prompts cannot be read: %w", err)
-	} else if len(files) == 0 {
-		return nil, errors.New("the folder of prompts has no .md files")
-	}
-	// An embed.FS keeps the folder's own name in every path.
-	root := path.Dir(files[0]) + "/"
-	for root != "./" && slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, root) }) {
-		root = path.Dir(strings.TrimSuffix(root, "/")) + "/"
-	}
-	first := map[string]string{}
-	for _, file := range files {
-		name := norm.NFC.String(trimExtension(strings.TrimPrefix(file, root)))
-		p, err := readPrompt(fsys, file, name)
-		if other, taken := first[name]; taken {
-			err = fmt.Errorf("%s has the same name; rename one", other)
-		}
-		if first[name] = file; err != nil {
-			errs = errors.Join(errs, fmt.Errorf("%s: %w", file, err))
-			continue
-		}
-		prompts = append(prompts, p)
-	}
-	slices.SortFunc(prompts, func(a, b *prompt) int { return cmp.Compare(a.name, b.name) })
-	return prompts, errs
-}
-
-var (
-	opening     = regexp.MustCompile(`^\s*---[ \t]*\n`)
-	frontMatter = regexp.MustCompile(`(?s)^(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|$)`)
-	lineEnds    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
+var errNoText = errors.New("it has no text")
 
 func readPrompt(fsys fs.FS, file, name string) (*prompt, error) {
 	if info, err := fs.Stat(fsys, file); err == nil && info.Size() > maxFileBytes {
@@ -103,25 +41,28 @@ func readPrompt(fsys fs.FS, file, name string) (*prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
+	header, body, err := frontmatter.Split(data)
+	if err != nil {
+		return nil, err
 	}
-	text := lineEnds.Replace(norm.NFC.String(string(data)))
-	p := &prompt{name: name, priority: defaultPriority, words: map[string]int{}}
-	if found := frontMatter.FindStringSubmatch(text); found != nil {
-		if err := p.readFrontMatter(found[1]); err != nil {
-			return nil, fmt.Errorf("front matter: %w", err)
-		}
-		text = text[len(found[0]):]
-	} else if opening.MatchString(text) {
-		return nil, errors.New("the front matter has no closing ---")
+	body = norm.NFC.String(strings.TrimSpace(body))
+	if body == "" {
+		return nil, errNoText
 	}
-	if p.body = strings.TrimSpace(text); p.body == "" {
-		return nil, errors.New("it has no text")
+	var s settings
+	if err := s.read(header); err != nil {
+		return nil, fmt.Errorf("front matter: %w", err)
 	}
-	firstLine, _, _ := strings.Cut(p.body, "\n")
-	p.summary = strings.Join(strings.Fields(cmp.Or(p.summary, strings.TrimLeft(firstLine, "# "))), " ")
+
+	firstLine, _, _ := strings.Cut(body, "\n")
+	p := &prompt{
+		name: name, body: body, tags: s.tags, words: map[string]int{},
+		summary:  cmp.Or(s.summary, s.description, tidy(strings.TrimLeft(firstLine, "# "))),
+		priority: cmp.Or(s.priority, defaultPriority),
+	}
+	if s.alwaysApply && s.priority == 0 {
+		p.priority = maxPriority
+	}
 	for score, texts := range [...][]string{inSummary: {p.summary}, inName: {p.name}, inTags: p.tags} {
 		for _, word := range keywords(texts...) {
 			p.words[word] = score
@@ -130,53 +71,90 @@ func readPrompt(fsys fs.FS, file, name string) (*prompt, error) {
 	return p, nil
 }
 
-func (p *prompt) readFrontMatter(text string) error {
-	var fields map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &fields); err != nil {
+// tidy puts text on one line, with single spaces and composed accents.
+func tidy(text string) string { return norm.NFC.String(strings.Join(strings.Fields(text), " ")) }
+
+// settings are what a file's front matter says.
+type settings struct {
+	summary  string
+	priority int
+	tags     []string
+	// These two are other tools' keys, which stand in for summary and priority.
+	description string
+	alwaysApply bool
+}
+
+var ownKeys = []string{"summary", "priority", "tags"}
+
+func (s *settings) read(header frontmatter.Header) error {
+	fields, err := header.Fields()
+	if err != nil {
 		return err
 	}
 	seen := map[string]bool{}
-	for spelt, node := range fields {
-		key := strings.ToLower(spelt)
-		if seen[key] {
+	for _, field := range fields {
+		key := strings.ToLower(field.Key)
+		isOwn := slices.Contains(ownKeys, key)
+		if isOwn && seen[key] {
 			return fmt.Errorf("%s is given twice", key)
 		}
-		if seen[key] = true; node.Tag == "!!null" {
-			continue
+		seen[key] = true
+		switch {
+		case field.Value.Tag == "!!null":
+		case !isOwn:
+			err = s.setForeign(key, &field.Value)
+		case field.Err != nil:
+			err = field.Err
+		default:
+			err = s.setOwn(key, &field.Value)
 		}
-		if err := p.set(key, &node); err != nil {
-			return fmt.Errorf("line %d: %w", node.Line, err)
+		if err != nil {
+			return fmt.Errorf("line %d: %w", field.Line, err)
 		}
 	}
 	return nil
 }
 
-func (p *prompt) set(key string, node *yaml.Node) (err error) {
+func (s *settings) setOwn(key string, value *yaml.Node) error {
 	switch key {
 	case "summary":
-		if node.Decode(&p.summary) != nil {
+		var summary string
+		if value.Decode(&summary) != nil {
 			return errors.New("summary must be text; put it in quotes")
 		}
+		s.summary = tidy(summary)
 	case "priority":
-		if p.priority, err = strconv.Atoi(strings.TrimSpace(node.Value)); err != nil || p.priority < 1 || p.priority > maxPriority {
-			return fmt.Errorf("priority must be a whole number from 1 to %d, not %q", maxPriority, node.Value)
+		priority, err := strconv.Atoi(strings.TrimSpace(value.Value))
+		if err != nil || priority < 1 || priority > maxPriority {
+			return fmt.Errorf("priority must be a whole number from 1 to %d, not %q", maxPriority, value.Value)
 		}
+		s.priority = priority
 	case "tags":
-		tags := []string{node.Value}
-		if node.Kind != yaml.ScalarNode && node.Decode(&tags) != nil {
+		tags := []string{value.Value}
+		if value.Kind != yaml.ScalarNode && value.Decode(&tags) != nil {
 			return errors.New("tags must be a list, or words between commas")
 		}
 		for tag := range strings.SplitSeq(strings.Join(tags, ","), ",") {
-			if tag = strings.Join(strings.Fields(strings.ToLower(tag)), " "); tag != "" && !slices.Contains(p.tags, tag) {
-				p.tags = append(p.tags, tag)
+			tag = tidy(strings.ToLower(tag))
+			if tag != "" && !slices.Contains(s.tags, tag) {
+				s.tags = append(s.tags, tag)
 			}
 		}
-	default:
-		// Other tools have keys of their own here, but a slip must not lose a rule.
-		for _, known := range []string{"summary", "priority", "tags"} {
-			if oneSlip(key, known) {
-				return fmt.Errorf("unknown key %q; did you mean %q?", key, known)
-			}
+	}
+	return nil
+}
+
+// setForeign takes any value. It refuses only a key that is one of ours misspelt, which would lose a rule.
+func (s *settings) setForeign(key string, value *yaml.Node) error {
+	switch key {
+	case "description":
+		s.description = tidy(value.Value)
+	case "alwaysapply":
+		s.alwaysApply = slices.Contains([]string{"true", "yes", "on"}, tidy(strings.ToLower(value.Value)))
+	}
+	for _, own := range ownKeys {
+		if oneSlip(key, own) {
+			return fmt.Errorf("unknown key %q; did you mean %q?", key, own)
 		}
 	}
 	return nil

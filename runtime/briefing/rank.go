@@ -24,8 +24,14 @@ const (
 // maxKeywordBytes bounds the text that one request's keywords come from.
 const maxKeywordBytes = 32 << 10
 
-// choose returns the given prompts, and then the best matches that fit the budget.
-func (l *library) choose(chosen []*prompt, words []string) []*prompt {
+// selection is the prompts that bear on a request, best first.
+type selection struct {
+	// chosen are given in full. unfit match too, but the budget has no room for them.
+	chosen, unfit []*prompt
+}
+
+// choose takes the given prompts, and then the best matches that fit the budget.
+func (l *library) choose(chosen []*prompt, words []string) selection {
 	room := l.budget
 	for _, p := range chosen {
 		room -= len(p.text())
@@ -38,12 +44,17 @@ func (l *library) choose(chosen []*prompt, words []string) []*prompt {
 	}
 	ranked := slices.DeleteFunc(slices.Clone(l.prompts), func(p *prompt) bool { return scores[p] == 0 || slices.Contains(chosen, p) })
 	slices.SortStableFunc(ranked, func(a, b *prompt) int { return cmp.Or(scores[b]-scores[a], b.priority-a.priority) })
+	var unfit []*prompt
 	for _, p := range ranked {
-		if size := len(p.text()); size <= room {
-			chosen, room = append(chosen, p), room-size
+		size := len(p.text())
+		if size > room {
+			unfit = append(unfit, p)
+			continue
 		}
+		chosen = append(chosen, p)
+		room -= size
 	}
-	return chosen
+	return selection{chosen, unfit}
 }
 
 var (
