@@ -61,6 +61,9 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	if hasTasks(sources) {
 		extensions = append(extensions, wire.TasksExtension)
 	}
+	if catalog.HasSkills() {
+		extensions = append(extensions, wire.SkillsExtension)
+	}
 	protocol, errProtocol := wire.NewProtocol(wire.Config{
 		Name: name, Version: version, Lists: catalog.Present(), Extensions: extensions, Options: cfg.mcpOptions, Log: cfg.log,
 	})

@@ -142,6 +142,8 @@ type Tool struct {
 
 	// URI is a resource's URI or URI template, and MIME the type of its contents.
 	URI, MIME string
+	// SkillFiles, if set, make the resource a skill. URI is then that of its SKILL.md, which is one of them.
+	SkillFiles []SkillFile
 	// Arguments describes the Input of a prompt or a resource.
 	Arguments []Argument
 	// Complete suggests values for the arguments that have no Values.

@@ -29,6 +29,9 @@ func (c *Catalog) List(f Facts, kind Kind) []*Tool {
 	if kind == KindTool {
 		listed = append(listed, c.builtins...)
 	}
+	if kind == KindResource {
+		return withFiles(listed)
+	}
 	return listed
 }
 

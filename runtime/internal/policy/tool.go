@@ -38,12 +38,16 @@ type Tool struct {
 	// transient says that its controller may withdraw it and add others.
 	transient bool
 	template  *uriTemplate
+	// files are listed in place of a skill. They are not in the catalogue.
+	files []*Tool
 }
 
 // Listing is what the protocol needs to know of a tool.
 type Listing struct {
 	// Definition is the tool's entry in its list, as JSON.
 	Definition []byte
+	// Skill is the entry in skills/list, if this is a SKILL.md.
+	Skill json.RawMessage
 	// CheckHeaders, if set, holds a call's Mcp-Param-* headers to its arguments.
 	CheckHeaders func(header func(name string) (string, bool), arguments json.RawMessage) error
 }

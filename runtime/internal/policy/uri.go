@@ -9,7 +9,8 @@ import (
 	"github.com/yosida95/uritemplate/v3"
 )
 
-const maxURIBytes = 2048
+// MaxURIBytes is the length of the longest URI that can be read.
+const MaxURIBytes = 2048
 
 type uriTemplate struct {
 	*uritemplate.Template
@@ -31,7 +32,7 @@ func (c *Catalog) linkURI(t *Tool) error {
 	if t.URI != "" {
 		put(&c.byURI, t.URI, t)
 	}
-	return nil
+	return c.linkSkill(t)
 }
 
 // Declaring returns the resource or template whose uri= is exactly this, or nil.
@@ -45,7 +46,7 @@ var printableEscape = regexp.MustCompile(`(?i)%(2[146-9A-F]|3[0-9ABDF]|[46][0-9A
 // and looks through escapes: a hidden resource must not be reached through a
 // looser template.
 func (c *Catalog) Resolve(uri string) (*Tool, json.RawMessage) {
-	if len(uri) > maxURIBytes {
+	if len(uri) > MaxURIBytes {
 		return nil, nil
 	}
 	t, arguments := c.match(uri)
@@ -66,7 +67,7 @@ func (c *Catalog) Resolve(uri string) (*Tool, json.RawMessage) {
 func (c *Catalog) match(uri string) (*Tool, json.RawMessage) {
 	exact := c.byURI[uri]
 	if exact != nil && exact.Kind == KindResource {
-		return exact, nil
+		return exact, exact.fileArguments(uri)
 	}
 	var found *Tool
 	var variables uritemplate.Values

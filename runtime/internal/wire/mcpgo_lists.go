@@ -12,10 +12,12 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 )
 
+var foreignCursor = InvalidParams("The cursor is not one of this server's. Its lists have one page.")
+
 // list puts what the service lists into mcp-go's result.
 func (x *exchange) list(ctx context.Context, kind policy.Kind, cursor mcp.Cursor, result any) {
 	if cursor != "" {
-		x.failure = InvalidParams("The cursor is not one of this server's. Its lists have one page.")
+		x.failure = foreignCursor
 		return
 	}
 	x.listed = x.service.List(ctx, kind)

@@ -106,6 +106,9 @@ func (p *Protocol) Answer(ctx context.Context, r *Request, service Service) Repl
 	if r.IsAboutTask() && slices.Contains(p.extensions, TasksExtension) && r.hasSoundEnvelope() {
 		return p.answerAboutTask(ctx, r, service)
 	}
+	if r.isAboutSkills() && slices.Contains(p.extensions, SkillsExtension) && r.hasSoundEnvelope() {
+		return p.answerAboutSkills(ctx, r, service)
+	}
 	if !p.observed {
 		if in, ok := r.wellFormed(); ok {
 			return p.answerDirectly(ctx, r, in, service)
@@ -122,6 +125,9 @@ func (p *Protocol) advertise(can *mcp.ServerCapabilities) {
 	all := map[string]any{}
 	for _, name := range p.extensions {
 		all[name] = struct{}{}
+		if name == SkillsExtension {
+			all[name] = skillsSettings{DirectoryRead: true}
+		}
 	}
 	maps.Copy(all, can.Extensions)
 	can.Extensions = all

@@ -32,6 +32,9 @@ type Service interface {
 	Complete(ctx context.Context, kind policy.Kind, name string, asked wiring.Completion) ([]string, *Failure)
 	// ServeTask serves a method of the tasks extension. It returns a task only for tasks/get.
 	ServeTask(ctx context.Context, method mcp.MCPMethod, params TaskRequest) (*Task, *Failure)
+	// RefuseSkill answers a request of the skills extension for a URI at which the client is shown
+	// nothing of the kind that it wanted, such as "a directory".
+	RefuseSkill(ctx context.Context, uri, wanted string) *Failure
 	// Listen opens the stream of a subscriptions/listen. It returns those of the
 	// URIs that the stream will tell of.
 	Listen(ctx context.Context, lists policy.Lists, uris []string) (Stream, []string, *Failure)
