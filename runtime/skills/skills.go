@@ -1,0 +1,122 @@
+// Package skills serves a folder of agent skills, each a directory with a SKILL.md:
+//
+//	//go:embed all:skills
+//	var folder embed.FS
+//
+//	manual, err := skills.New(folder, skills.WithPolicy(skills.Policy{Roles: []string{"support"}}, "refunds"))
+//	srv, err := runtime.NewServer("shop", "1.0.0", runtime.WithControllers(manual, tools))
+//
+// Clients with the skills extension find them with skills/list. To the others their files are
+// plain resources. A skill is under the same rule as a tool, and its files come and go with it.
+package skills
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nitrogen/nitrogen/runtime"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
+)
+
+// Policy says who sees a skill, as the options of //mcp:resource would. The zero value shows it to everyone.
+type Policy struct {
+	// Hidden starts its switch off.
+	Hidden bool
+	// Groups may be written with or without their "@".
+	Groups []runtime.ToolName
+	// Roles needs one of these, and Scopes all of these.
+	Roles, Scopes []string
+}
+
+// Option configures [New].
+type Option func(*controller) error
+
+// WithPolicy applies a policy to the skills at the paths, or to every skill if there are none.
+// A path is as in a URI: "billing/refunds" for one skill, or "billing" for all in that folder.
+// A skill under several policies must meet them all.
+func WithPolicy(policy Policy, paths ...string) Option {
+	return func(c *controller) error {
+		groups, err := policy.groups()
+		for _, path := range paths {
+			err = errors.Join(err, c.checkPath(path))
+		}
+		for _, s := range c.skills {
+			if len(paths) == 0 || slices.ContainsFunc(paths, s.isUnder) {
+				policy.applyTo(&s.resource, groups)
+			}
+		}
+		return err
+	}
+}
+
+var legalGroup = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+
+func (p Policy) groups() (groups []runtime.ToolName, err error) {
+	for _, group := range p.Groups {
+		name := strings.TrimPrefix(string(group), wiring.GroupPrefix)
+		if !legalGroup.MatchString(name) {
+			return nil, fmt.Errorf("WithPolicy: illegal group name %q", group)
+		}
+		groups = append(groups, runtime.ToolName(wiring.GroupPrefix+name))
+	}
+	return groups, nil
+}
+
+func (p Policy) applyTo(resource *wiring.Tool, groups []runtime.ToolName) {
+	resource.Hidden = resource.Hidden || p.Hidden
+	resource.Scopes = append(resource.Scopes, p.Scopes...)
+	if len(p.Roles) > 0 {
+		resource.Roles = append(resource.Roles, slices.Clone(p.Roles))
+	}
+	for _, group := range groups {
+		if !slices.Contains(resource.Groups, group) {
+			resource.Groups = append(resource.Groups, group)
+		}
+	}
+}
+
+type controller struct{ skills []*skill }
+
+// New reads every skill in fsys into memory, and returns the controller that serves them.
+// Its error names each file that is broken.
+func New(fsys fs.FS, options ...Option) (runtime.Controller, error) {
+	found, err := readSkills(fsys)
+	if err != nil {
+		return nil, fmt.Errorf("skills: %w", err)
+	}
+	c := &controller{found}
+	for _, option := range options {
+		err = errors.Join(err, option(c))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("skills: %w", err)
+	}
+	return c, nil
+}
+
+// checkPath refuses a path that selects nothing. A misspelt one would leave a skill in view.
+func (c *controller) checkPath(path string) error {
+	var known []string
+	for _, s := range c.skills {
+		if s.isUnder(path) {
+			return nil
+		}
+		if strings.HasPrefix(path, s.path+"/") {
+			return fmt.Errorf("WithPolicy: %q is part of the skill %q, and is shown whenever that is", path, s.path)
+		}
+		known = append(known, s.path)
+	}
+	return fmt.Errorf("WithPolicy: there is no skill at %q; the folder has %.300s", path, strings.Join(known, ", "))
+}
+
+func (c *controller) NitrogenController() wiring.Controller {
+	var declared wiring.Controller
+	for _, s := range c.skills {
+		declared.Tools = append(declared.Tools, s.resource)
+	}
+	return declared
+}
