@@ -41,14 +41,14 @@ func TestOddFiles(t *testing.T) {
 
 func TestBrokenSkillsAreNamed(t *testing.T) {
 	fsys := folder(map[string]string{
-		"lower/skill.md":       instructions("lower"),
-		"my team/a/SKILL.md":   instructions("a"),
-		"slash/SKILL.md":       instructions("slash"),
+		"lower/skill.md":         instructions("lower"),
+		"my team/a/SKILL.md":     instructions("a"),
+		"slash/SKILL.md":         instructions("slash"),
 		`slash/a\..\..\evil.bat`: "",
-		"line/SKILL.md":        instructions("line"),
-		"line/a\nb":            "",
-		"pipe/SKILL.md":        instructions("pipe"),
-		"deep/SKILL.md":        instructions("deep"),
+		"line/SKILL.md":          instructions("line"),
+		"line/a\nb":              "",
+		"pipe/SKILL.md":          instructions("pipe"),
+		"deep/SKILL.md":          instructions("deep"),
 	})
 	fsys["pipe/input"] = &fstest.MapFile{Mode: fs.ModeNamedPipe}
 	fsys["deep/"+strings.Repeat("é", 400)] = &fstest.MapFile{}
@@ -66,6 +66,7 @@ func TestBrokenSkillsAreNamed(t *testing.T) {
 		{"---\nname: NAME\nname: NAME\n---\n", "front matter: yaml: unmarshal errors:\n  line 3: mapping key \"name\" already defined"},
 		{"---\nname: NAME\ndescription: a\nsize: .inf\n---\n", "front matter: it has a value that JSON cannot hold"},
 		{"---\nname: NAME\ndescription: " + strings.Repeat("é", 1025) + "\n---\n", "the description has 1025 characters"},
+		{"---\nname: NAME\ndescription:\u00a0a\n---\n", "front matter: yaml: line 3: could not find expected ':'; it has a non-breaking space"},
 		{instructions("My Skill"), `the name "My Skill" must be up to 64 of a-z`},
 		{instructions("other"), `the name "other" must be that of its folder`},
 		{"\xff\xfe-\x00-\x00-\x00", "it is not UTF-8 text"},

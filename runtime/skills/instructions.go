@@ -41,7 +41,7 @@ func readInstructions(file []byte, folderName string) (*instructions, error) {
 		return nil, err
 	}
 	if !plainFences.Match(file) {
-		return nil, errors.New("it must start with a name and a description, between two lines of --- alone")
+		return nil, errors.New("it must start with a name and a description, between two lines of --- that end in LF or CRLF")
 	}
 	all, err := header.JSON()
 	if err != nil {

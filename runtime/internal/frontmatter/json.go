@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,6 +14,9 @@ import (
 func (h Header) JSON() (json.RawMessage, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(h), &document); err != nil {
+		if strings.Contains(string(h), "\u00a0") {
+			return nil, fmt.Errorf("%w; it has a non-breaking space, which YAML does not take for a space", err)
+		}
 		return nil, fmt.Errorf("%w; put a value in quotes if it has punctuation", err)
 	}
 	keepAsText(&document)
