@@ -12,6 +12,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/identity"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 )
@@ -69,20 +70,29 @@ func (s *Server) Decide(ctx context.Context, approver *Caller, id string, approv
 		status = approvals.Approved
 	}
 	decided, err := s.approvals.Decide(ctx, approver.asApprover(), id, status)
-	if err != nil {
+	if decided.ID == "" {
 		return err
 	}
-	s.audit(ctx, AuditEvent{
-		Kind: AuditApproval, Reason: string(status), Approval: id, Approver: approver.Identity,
-		Tool: decided.Tool, Caller: Identity(decided.Asker), Client: decided.Client,
-	})
-	s.tellApprovers(ctx, decided.Role)
-	return nil
+	e := approvalEvent(decided, string(status))
+	e.Approver = approver.Identity
+	if err != nil {
+		e.Reason += ": unconfirmed"
+	}
+	s.audit(ctx, e)
+	return err
 }
 
-func (s *Server) tellApprovers(ctx context.Context, role string) {
-	if err := s.Refresh(ctx, Role(role)); err != nil {
-		s.log.Error("approvers not told of a change", "role", role, "error", err)
+func approvalEvent(o approvals.Open, reason string) AuditEvent {
+	return AuditEvent{Kind: AuditApproval, Reason: reason, Approval: o.ID, Tool: o.Tool, Caller: Identity(o.Asker), Client: o.Client, Names: []string{o.Role}}
+}
+
+// postApproval is [approvals.Config.Post].
+func (s *Server) postApproval(ctx context.Context, t *policy.Tool, o approvals.Open) {
+	s.audit(ctx, approvalEvent(o, "requested"))
+	for _, hook := range s.config.approvalHooks {
+		if err := s.contain(t, func() error { return hook(ctx, approvalOf(o)) }); err != nil {
+			s.logFailure("approval hook failed; the request stands", t.Name, err)
+		}
 	}
 }
 
@@ -113,14 +123,12 @@ func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
 	if refusal := c.spendState(ctx); refusal != nil {
 		return refusal
 	}
-	if open == nil {
-		open, err = c.requestApproval(ctx, about)
-	}
+	id, err := r.server.approvals.Submit(ctx, c.tool, about, open, c.round.Earlier.Confirmed)
 	if err = cmp.Or(err, r.server.watch(ctx)); err != nil {
 		return c.stop(ctx, approvals.Explain(c.tool, err))
 	}
 
-	decided, err := r.server.approvals.Await(ctx, open.ID, r.server.config.taskWait)
+	decided, err := r.server.approvals.Await(ctx, id, r.server.config.taskWait)
 	if err != nil {
 		return c.stop(ctx, approvals.Explain(c.tool, err))
 	}
@@ -138,31 +146,6 @@ func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
 	return r.readAgain(ctx)
 }
 
-func (c *call) requestApproval(ctx context.Context, about approvals.Details) (*approvals.Request, error) {
-	server, role := c.request.server, c.tool.Approval.Role
-	within := cmp.Or(c.tool.Approval.Within, approvals.DefaultWithin)
-	made, isNew, err := server.approvals.Ask(ctx, about, role, within, c.round.Earlier.Confirmed)
-	if err != nil || !isNew {
-		return &made, err
-	}
-	c.request.sender.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "requested", Approval: made.ID, Tool: c.tool.Name, Names: []string{role}})
-	server.tellApprovers(ctx, role)
-	time.AfterFunc(within, func() {
-		if !server.tracker.Draining() {
-			server.tellApprovers(context.Background(), role)
-		}
-	})
-	for _, hook := range server.config.approvalHooks {
-		err := server.contain(c.tool, func() error {
-			return hook(context.WithoutCancel(ctx), approvalOf(approvals.Open{Request: made, Details: about}))
-		})
-		if err != nil {
-			server.logFailure("approval hook failed; the request stands", c.tool.Name, err)
-		}
-	}
-	return &made, nil
-}
-
 // useApproval takes the call's approval, so that no other call can.
 func (c *call) useApproval(ctx context.Context) *outcome {
 	if c.approval == "" {
@@ -178,7 +161,7 @@ func (c *call) useApproval(ctx context.Context) *outcome {
 	if err != nil {
 		return c.stop(ctx, err)
 	}
-	c.round.Earlier.Approval = taken.ID
+	c.round.Earlier.Approval, c.round.Earlier.ApprovalExpires = taken.ID, taken.Expires
 	c.request.sender.audit(ctx, AuditEvent{Kind: AuditApproval, Reason: "used", Approval: taken.ID, Approver: Identity(approver), Tool: c.tool.Name})
 	return nil
 }

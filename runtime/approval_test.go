@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -183,11 +184,17 @@ func TestOneYesServesOneRequest(t *testing.T) {
 type spyingStore struct {
 	runtime.Store
 	written mt.Log
+	// losesDocket makes a write of the open requests take effect and then fail.
+	losesDocket atomic.Bool
 }
 
 func (s *spyingStore) Swap(ctx context.Context, u runtime.Update) (runtime.Records, bool, error) {
 	_, _ = fmt.Fprintf(&s.written, "%v %s %s %s\n", u.Key, u.New.Session, u.New.Caller, u.Event) // a Log takes everything
-	return s.Store.Swap(ctx, u)
+	current, swapped, err := s.Store.Swap(ctx, u)
+	if u.Key.Session == "docket" && s.losesDocket.Load() {
+		return runtime.Records{}, false, errBoom
+	}
+	return current, swapped, err
 }
 
 func TestArgumentsResultsAndTaskIDsAreSealedInTheStore(t *testing.T) {
@@ -218,5 +225,44 @@ func TestRefreshingARoleTellsThoseWhoHoldIt(t *testing.T) {
 		r.wantChanges(granted, 1)
 		r.wantChanges(lacks, 0)
 		mt.Contains(t, fmt.Sprint(r.server.RevokeTools(t.Context(), runtime.Role("teller"), "act")), "can only be refreshed")
+	})
+}
+
+func TestHandlerThatAsksCannotActAfterItsApprovalHasLapsed(t *testing.T) {
+	eachEra(t, func(t *testing.T, r *rig) {
+		d := &desk{rig: r}
+		d.open([]wiring.Tool{{Name: "pay", Approval: wiring.Approval{Role: "teller", Within: time.Minute}}}, r.withKeys())
+		c := mt.Dial(t, r.web, mt.URL, r.way.version, map[string]string{"X-API-Key": keyOf("ann"), sessionHeader: "s"}, mt.Answering(func(string) any {
+			<-time.After(time.Minute)
+			return yes
+		}))
+		args := d.Run(func(ctx execution) error { return runtime.Confirm(ctx, "Pay?") })
+		d.approve(approvalOf(t, c.Try("pay", args)))
+		c.WantError("pay", args, "has lapsed")
+	})
+}
+
+func TestRequestAndDecisionAreAnnouncedThoughTheirWritesLoseTheirAnswers(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		var posted record[runtime.Approval]
+		spy := &spyingStore{Store: runtime.NewMemoryStore(100)}
+		r.store = &flakyStore{Store: spy}
+		d := openOffice(r, runtime.WithApprovalHook(func(ctx context.Context, a runtime.Approval) error {
+			posted.add(a)
+			<-ctx.Done()
+			return nil
+		}))
+		c := d.as("ann", "s")
+		spy.losesDocket.Store(true)
+		mt.Contains(t, c.Try("pay", toEve).Text, "store is unavailable")
+		spy.losesDocket.Store(false)
+		pass(time.Minute)
+		id := approvalOf(t, c.Try("pay", toEve))
+		approvalOf(t, c.Try("pay", toEve))
+		mt.Equal(t, "posted", len(posted.take()), 1)
+
+		spy.losesDocket.Store(true)
+		mt.Equal(t, "error", d.server.Decide(t.Context(), teller, id, true), errBoom)
+		mt.Contains(t, d.log.String(), "reason=requested", `reason="approved: unconfirmed"`)
 	})
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
-	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -103,7 +102,12 @@ func (c *call) questions(ctx context.Context, requests mcp.InputRequests, own st
 }
 
 func (c *call) dialogue() dialogue.Call {
-	return dialogue.Call{View: &c.request.view, Client: c.request.sender.Owner.Client, In: &c.in}
+	r := c.request
+	bound := dialogue.Call{View: &r.view, Client: r.sender.Owner.Client, In: &c.in}
+	if r.job != nil {
+		bound.Task = r.job.Ref
+	}
+	return bound
 }
 
 // sealQuestions puts the dialogue so far into the outcome of a round that asks.
@@ -149,7 +153,7 @@ func (c *call) collectAnswers(ctx context.Context, asked *outcome) (mcp.MultiRou
 func (c *call) unfinished(err error) *outcome {
 	text := fmt.Sprintf("%s did not finish: %v.", c.tool, err)
 	if id := c.round.Earlier.Task; id != "" {
-		text += fmt.Sprintf(" Its task %s waits for the answer; call %s to be asked again.", id, tasks.AwaitTool)
+		text += fmt.Sprintf(" Its task %s waits for the answer; call %s to be asked again.", id, wire.AwaitTool)
 	}
 	return &outcome{Outcome: wire.ToolError(text)}
 }

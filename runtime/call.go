@@ -138,7 +138,7 @@ func (c *call) prepare(ctx context.Context) (context.Context, *outcome) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	for _, step := range [...]func(*call, context.Context) *outcome{(*call).recheck, (*call).pay, (*call).useApproval, (*call).checkLapses, (*call).taint} {
+	for _, step := range [...]func(*call, context.Context) *outcome{(*call).recheck, (*call).pay, (*call).useApproval, (*call).checkTime, (*call).taint} {
 		if refusal := step(c, claimed); refusal != nil {
 			c.giveBack(claimed)
 			c.release()
@@ -344,9 +344,16 @@ func (c *call) recheck(ctx context.Context) *outcome {
 	return nil
 }
 
-// checkLapses applies the rule once more if something has lapsed since the session was read.
-func (c *call) checkLapses(ctx context.Context) *outcome {
+// checkTime refuses a call for which the steps before have taken too long: its task has been
+// stopped, its approval has lapsed, or something that the rule needs has.
+func (c *call) checkTime(ctx context.Context) *outcome {
 	r := c.request
+	switch earlier := &c.round.Earlier; {
+	case r.job.Stopped():
+		return c.decline(ctx, reasons.Cancelled, c.tool.String()+" was stopped before it ran.")
+	case earlier.Approval != "" && !time.Now().Before(earlier.ApprovalExpires):
+		return c.stop(ctx, approvals.Explain(c.tool, approvals.ErrGone))
+	}
 	present := sessions.AsOfNow(r.view.Catalog, r.view.Facts.State)
 	if present == r.view.Facts.State {
 		return nil

@@ -200,7 +200,8 @@ func WithTaskWait(wait time.Duration) Option {
 }
 
 // WithApprovalHook has hook told of each new request for approval, so that it can post it to chat
-// or mail. It runs on the request's goroutine, on one replica. Its error is logged, and the request stands.
+// or mail. It runs on the request's goroutine, with a context that ends after 10 seconds. Its
+// error is logged, and the request stands.
 func WithApprovalHook(hook func(context.Context, Approval) error) Option {
 	return func(c *config) error {
 		if hook == nil {

@@ -96,7 +96,7 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	}
 	s.hub = notify.NewHub(cfg.store.Watch, observe)
 	s.tasks = tasks.NewBoard(tasks.Config{Keeper: s.keeper, Shared: cfg.sharesStore, Hub: s.hub, Log: s.log, Lost: s.auditLostTask})
-	s.approvals = approvals.NewDesk(s.keeper, s.hub, s.keeper.Secret)
+	s.approvals = approvals.NewDesk(approvals.Config{Keeper: s.keeper, Hub: s.hub, Stopped: s.tracker.Stopped(), Post: s.postApproval})
 	s.warnOfLimits(sources)
 	s.watchSoon()
 	s.followTransientTools(sources)

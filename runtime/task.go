@@ -31,7 +31,7 @@ func (c *call) beginsTask() bool { return c.tool.Task && c.request.job == nil }
 func (r *request) takesTasks() bool { return r.message.Modern && r.message.Client.Tasks }
 
 func (c *call) asTask() tasks.Call {
-	return tasks.Call{Tool: c.tool, Arguments: c.tool.InputSchema.Normal(c.in.Arguments), Session: c.request.sender.Session}
+	return tasks.Call{Tool: c.tool, Arguments: c.tool.InputSchema.Normal(c.in.Arguments), Session: c.request.view.Name, State: c.request.view.Facts.State}
 }
 
 // joinTask answers a call that a task is already running, or for whose task there is no room. It returns nil for any other.
@@ -49,10 +49,13 @@ func (c *call) joinTask(ctx context.Context) *outcome {
 // startTask takes the call through its remaining steps, and leaves its handler running.
 func (c *call) startTask(ctx context.Context) *outcome {
 	r, server := c.request, c.request.server
+	if refusal := c.checkLimits(ctx); refusal != nil {
+		return refusal
+	}
 	if err := server.watch(ctx); err != nil {
 		return c.stop(ctx, err)
 	}
-	lasting, work, failure := server.tracker.Start(context.WithoutCancel(ctx), "", "", false)
+	lasting, work, failure := server.tracker.Start(context.WithoutCancel(ctx), "", "", transport.CallWork)
 	if failure != nil {
 		return c.reject(ctx, reasons.ShuttingDown, failure)
 	}
@@ -75,28 +78,28 @@ func (c *call) startTask(ctx context.Context) *outcome {
 	if r.takesTasks() {
 		leave() // the extension has no progress or log messages for a task
 	}
+	go job.Watch()
+	// A client that takes back its call has no id to cancel the task by. One that has merely gone leaves it running.
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), transport.ErrCancelled) {
+			job.Cancel()
+		}
+	})()
 	running, refusal := first.prepare(job.Context())
 	if refusal != nil {
 		go func() {
 			defer done()
-			job.Finish(first.asLastWord(refusal), false, 0) // for any call that has joined it meanwhile
+			job.Finish(tasks.End{Outcome: first.asLastWord(refusal)}) // for any call that has joined it meanwhile
 		}()
 		return refusal
 	}
 	c.notes = disclosure.Notes{} // the task's result has them
 	r.sender.audit(ctx, AuditEvent{Kind: AuditTask, Tool: c.tool.Name, Task: job.Ref, Reason: "started"})
-	go job.Watch()
 	go func() {
 		defer done()
 		first.runTask(running)
 	}()
-
-	o := c.answerWithTask(ctx, job.ID, nil) // the job itself reports to this client
-	if errors.Is(context.Cause(ctx), transport.ErrCancelled) {
-		// The client has taken back a call whose id it never got.
-		_ = c.visitor().Cancel(ctx, job.ID) // the task then runs on, as for a client that has gone
-	}
-	return o
+	return c.answerWithTask(ctx, job.ID, nil) // the job itself reports to this client
 }
 
 // detach returns the call as a round of a task, in a request of its own.
@@ -105,7 +108,6 @@ func (c *call) detach(job *tasks.Job) (*call, *wire.Relay) {
 	detached.job = job
 	var relay *wire.Relay
 	detached.message, relay = c.request.message.Detached()
-	c.request.meter.Keep() // the copy gives it back, if need be
 
 	first := detached.newCall(c.in, sessions.News{})
 	first.settled, first.origin, first.notes = c.settled, c.origin, c.notes
@@ -136,7 +138,7 @@ func (c *call) runTask(ctx context.Context) {
 		o = c.perform(ctx)
 	}
 	untold := r.announce(ctx, c.news)
-	r.job.Finish(c.asLastWord(o), o.succeeded, untold)
+	r.job.Finish(tasks.End{Outcome: c.asLastWord(o), Ran: true, Succeeded: o.succeeded, Changed: untold, Overdue: c.overdue})
 }
 
 // asLastWord returns an outcome as a task keeps it.
@@ -181,7 +183,7 @@ func (c *call) useTaskTool(ctx context.Context, builtin *policy.Tool) *outcome {
 		return c.decline(ctx, reasons.InvalidArguments, err.Error())
 	}
 	id := bound.(*tasks.ToolInput).ID
-	if builtin.Name == tasks.AwaitTool {
+	if builtin.Name == wire.AwaitTool {
 		return c.awaitTask(ctx, id, &c.reporter)
 	}
 	o, err := c.visitor().CancelAndWait(ctx, id)

@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -221,6 +222,14 @@ func TestWhatStopsATask(t *testing.T) {
 		}))
 		pass(time.Minute)
 		p.want(id, "completed", `"text":"done"`)
+
+		id = p.start("long_timed", r.Run(func(ctx execution) error {
+			ctx.RevokeTools("long_timed")
+			return work(time.Hour, new(atomic.Int64))(ctx)
+		}))
+		mt.Must(t, other.server.RevokeTools(t.Context(), ann, runtime.AllTools))
+		synctest.Wait()
+		p.want(id, "cancelled", "has been revoked")
 	})
 }
 
@@ -425,6 +434,8 @@ func TestServerWithoutTasksHasNothingOfThem(t *testing.T) {
 		p.Call("await_task", nil).Want(t, http.StatusOK, "-32601")
 		_, err := runtime.NewServer("test", "1", runtime.WithControllers(r.Controller(wiring.Tool{Name: "await_task", Task: true})))
 		mt.Contains(t, fmt.Sprint(err), "reserved")
+		_, err = runtime.NewServer("test", "1", runtime.WithControllers(r.Controller(wiring.Tool{Name: "a", Task: true, Timeout: 25 * time.Hour})))
+		mt.Contains(t, fmt.Sprint(err), "at most 24h")
 	})
 }
 
@@ -456,5 +467,85 @@ func TestBeforeMethodRunsWithinTheRequest(t *testing.T) {
 		c.Call("a", amount(100))
 		c.WantError("a", amount(1), "budget")
 		d.want(1, 1)
+	})
+}
+
+func TestCallJoinsOnlyATaskWhoseResultIsItsOwn(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		p := r.serveTasks(r.withKeys()).poller().as("ann")
+		args := r.Run(work(time.Second, new(atomic.Int64)))
+		in := func(session string) poller { return poller{p.With(sessionHeader, session)} }
+		in("logged in").Call("act", r.Do(func(ctx execution) { note.Set(ctx, "bob") }))
+		blank, loggedIn := in("blank").start("long", args), in("logged in").start("long", args)
+		mt.Equal(t, "another blank session joins", in("another").start("long", args), blank)
+		mt.Equal(t, "one that holds something joins", loggedIn == blank, false)
+		mt.Equal(t, "it joins its own", in("logged in").start("long", args), loggedIn)
+
+		guest := poller{r.replica().serve(r.Controller(taskTools...), handles...).raw(mt.Modern)}
+		mt.Equal(t, "guests with handles join", guest.start("long", args) == guest.start("long", args), false)
+	})
+}
+
+func TestGuestsTasksDoNotCrowdOutCallers(t *testing.T) {
+	directBubble(t, func(t *testing.T, r *rig) {
+		r.store = &flakyStore{Store: runtime.NewMemoryStore(20)}
+		p := r.serveTasks(r.withKeys(), runtime.WithGuests()).poller()
+		refused := 0
+		for range 30 {
+			if p.Call("long", nil).Status != http.StatusOK {
+				refused++
+			}
+		}
+		mt.Equal(t, "the guest has filled the store", refused > 0, true)
+		p.as("ann").Call("long", nil).Want(t, http.StatusOK, "done")
+	})
+}
+
+func TestTaskThatIsStoppedBeforeItsHandlerDoesNotRun(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		raw := r.serveTasks().raw(mt.Legacy).With(sessionHeader, "s").Initialize()
+		finish := r.hold(r.join(mt.Modern, "s"), "alone", func(execution) {})
+		var runs atomic.Int64
+		go raw.Call("long_alone", r.Run(work(0, &runs)))
+		synctest.Wait()
+		raw.Post("notifications/cancelled", mt.Args{"requestId": 1})
+		synctest.Wait()
+		finish()
+		pass(time.Minute)
+		mt.Equal(t, "runs", runs.Load(), 0)
+		mt.Contains(t, r.log.String(), "kind=refusal tool=long_alone reason=cancelled")
+	})
+}
+
+func TestRepeatJoinsAHandlerThatIgnoresItsTimeout(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		p := r.serveTasks().poller()
+		args := r.Do(func(execution) { <-time.After(5 * time.Minute) })
+		id := p.start("long_timed", args)
+		pass(2 * time.Minute)
+		p.want(id, "completed", "timed out")
+		mt.Equal(t, "joined", p.start("long_timed", args), id)
+		pass(3 * time.Minute)
+		mt.Equal(t, "joined", p.start("long_timed", args) == id, false)
+		pass(5 * time.Minute)
+	})
+}
+
+func TestTaskIsAnsweredAfterItsSessionHasEndedAndWhileItsServerDrains(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		p := r.serveTasks().poller()
+		var answers []int64
+		id := p.start("long", r.Run(asks(&answers, "?")))
+		ref, err := r.server.FindSession(t.Context(), nil, "s")
+		mt.Must(t, errors.Join(err, r.server.EndSession(t.Context(), ref)))
+		stopped := make(chan error)
+		go func() { stopped <- r.server.Shutdown(t.Context()) }()
+		synctest.Wait()
+		p.Call("act", nil).Want(t, http.StatusServiceUnavailable)
+		for key := range p.want(id, "input_required").Result.InputRequests {
+			p.about("tasks/update", id, mt.Args{"inputResponses": mt.Args{key: mt.Args{"action": "accept", "content": mt.Args{"limit": 7}}}})
+		}
+		mt.Must(t, <-stopped)
+		mt.Equal(t, "answers", fmt.Sprint(answers), "[7]")
 	})
 }

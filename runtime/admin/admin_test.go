@@ -109,6 +109,7 @@ func TestRevokeAndRestoreSayWhomTheyMatched(t *testing.T) {
 		o.says("admin_revoke", mt.Args{"tools": act}, "give one of")
 		o.says("admin_revoke", mt.Args{"subject": "ann", "tools": []string{"atc"}}, `no tool or group "atc"`)
 		o.says("admin_revoke", mt.Args{"everyone": true, "tools": []string{"*"}}, "no way back")
+		o.says("admin_revoke", mt.Args{"subject": "root", "tools": []string{"admin_restore"}}, "no way back")
 		mt.Contains(t, o.log.String(), "tool=admin_revoke reason=ok", "subject=root", `fields.target="{Issuer:apikey Tenant: Subject:ann}"`)
 	})
 }

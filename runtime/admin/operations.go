@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +34,9 @@ type revocation struct {
 //
 //mcp:tool destructive idempotent
 func (operations) Revoke(ctx context.Context, in revocation) (string, error) {
-	if in.Everyone && (slices.Contains(in.Tools, runtime.AllTools) || slices.Contains(in.Tools, "admin_restore")) {
-		return "", runtime.Errorf("that would take admin_restore from every operator, and leave no way back; name the other tools or their groups")
+	isSelf := in.Subject == callerOf(ctx).Subject && cmp.Or(in.Issuer, callerOf(ctx).Issuer) == callerOf(ctx).Issuer
+	if (in.Everyone || isSelf) && (slices.Contains(in.Tools, runtime.AllTools) || slices.Contains(in.Tools, "admin_restore")) {
+		return "", runtime.Errorf("that would take admin_restore from you, and leave you no way back; name the other tools or their groups")
 	}
 	return actOn(ctx, in.whom, fmt.Sprint("Revoked ", in.Tools), func(target runtime.Target) error {
 		return serverOf(ctx).RevokeTools(ctx, target, in.Tools...)

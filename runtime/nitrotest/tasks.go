@@ -8,6 +8,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // Pending is a call that has outlasted [runtime.WithTaskWait]. Give the server a wait of
@@ -48,7 +49,7 @@ func Start(c *Client, tool runtime.ToolName, input any) Pending {
 // Await waits for a task to end, and returns what [Try] would have.
 func Await[Out any](c *Client, task string) (Out, error) {
 	for {
-		out, err := Try[Out](c, tasks.AwaitTool, tasks.ToolInput{ID: task})
+		out, err := Try[Out](c, wire.AwaitTool, tasks.ToolInput{ID: task})
 		if _, isPending := errors.AsType[pendingError](err); !isPending {
 			return out, err
 		}
@@ -59,7 +60,7 @@ func Await[Out any](c *Client, task string) (Out, error) {
 // Cancel asks a task to stop. [Await] says how it ends.
 func (c *Client) Cancel(task string) {
 	c.t.Helper()
-	Call[string](c, tasks.CancelTool, tasks.ToolInput{ID: task})
+	Call[string](c, wire.CancelTool, tasks.ToolInput{ID: task})
 }
 
 // Approve approves a request as the caller that the client has [As]. The server needs no admin tools for it.

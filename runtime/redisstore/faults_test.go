@@ -24,7 +24,7 @@ import (
 
 // rights is the ACL that docs/deployment.md gives.
 const rights = "~mcp:session:visibility:* &mcp:session:visibility:events +ping +time +get +getex +set +del +pexpire +eval " +
-	"+zadd +zscore +zrange +zrem +zremrangebyscore +publish +subscribe"
+	"+zadd +zscore +zrange +zrem +zremrangebyscore +publish +subscribe +scan"
 
 func readiness(raw mt.Raw) int {
 	raw.URL = strings.TrimSuffix(raw.URL, "/mcp") + "/readyz"

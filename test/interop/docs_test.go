@@ -20,7 +20,7 @@ import (
 
 // imports are the packages that a page's code may use without saying so.
 var imports = map[string]string{
-	"context": "context", "errors": "errors", "fmt": "fmt", "fs": "io/fs", "log": "log", "os": "os", "slog": "log/slog", "testing": "testing", "time": "time",
+	"context": "context", "slices": "slices", "strings": "strings", "http": "net/http", "embed": "embed", "errors": "errors", "fmt": "fmt", "fs": "io/fs", "log": "log", "os": "os", "slog": "log/slog", "testing": "testing", "time": "time",
 	"mcp": "github.com/mark3labs/mcp-go/mcp", "server": "github.com/mark3labs/mcp-go/server", "sdk": "github.com/modelcontextprotocol/go-sdk/mcp",
 	"otel": "go.opentelemetry.io/otel", "generator": mt.Module + "/generator", "runtime": mt.Module + "/runtime",
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 )
 
 const (
@@ -78,6 +79,9 @@ type Request struct {
 	Status  Status    `json:"status"`
 	// Confirmed says that the asker's person has said yes to the call.
 	Confirmed bool `json:"confirmed,omitempty"`
+	// Made is when it was. Posted says that approvers and hooks have been told of it.
+	Made   time.Time `json:"made"`
+	Posted bool      `json:"posted,omitempty"`
 	// By and Call are digests of the asker and of the call, and Decider is a sealed identity.
 	By      string `json:"by"`
 	Call    string `json:"call"`
@@ -128,18 +132,37 @@ func (d *docket) forCall(wanted Request) (*Request, error) {
 
 // Desk is one replica's way to all requests.
 type Desk struct {
-	hub     *notify.Hub
-	secret  func(context.Context) ([]byte, error)
+	Config
 	docket  records.Table[docket]
 	details records.Table[string]
 }
 
-// NewDesk returns a desk. It costs nothing until it is used. secret is shared by all replicas.
-func NewDesk(store records.Store, hub *notify.Hub, secret func(context.Context) ([]byte, error)) *Desk {
-	d := &Desk{hub: hub, secret: secret}
-	d.docket.Store, d.details.Store = store, store
+// Config is what a [Desk] needs of its server.
+type Config struct {
+	Keeper *sessions.Keeper
+	Hub    *notify.Hub
+	// Stopped ends when the server has shut down.
+	Stopped context.Context
+	// Post announces a new request. Its context has a deadline.
+	Post func(context.Context, *policy.Tool, Open)
+}
+
+// NewDesk returns a desk. It costs nothing until it is used.
+func NewDesk(config Config) *Desk {
+	d := &Desk{Config: config}
+	d.docket.Store, d.details.Store = config.Keeper, config.Keeper
 	d.docket.Announce = true
 	return d
+}
+
+// tellApprovers has those who hold a role list their tools again.
+func (d *Desk) tellApprovers(ctx context.Context, role string) {
+	if d.Stopped.Err() != nil {
+		return
+	}
+	if err := d.Keeper.Publish(ctx, notify.Event{Key: notify.Everyone, Changed: policy.AllLists, Role: role}); err != nil {
+		d.Keeper.Log.Error("approvers not told of a change", "role", role, "error", err)
+	}
 }
 
 func (d *Desk) read(ctx context.Context) (docket, error) {
@@ -175,10 +198,11 @@ func (d *Desk) Find(ctx context.Context, about Details, role string) (*Request, 
 	return all.forCall(newRequest(about, role))
 }
 
-// Ask stores a request, unless the same call has just made one.
-func (d *Desk) Ask(ctx context.Context, about Details, role string, within time.Duration, confirmed bool) (_ Request, isNew bool, _ error) {
+// ask stores a request, unless the same call has just made one.
+func (d *Desk) ask(ctx context.Context, about Details, role string, within time.Duration, confirmed bool) (_ Request, isNew bool, _ error) {
 	made := newRequest(about, role)
-	made.ID, made.Expires, made.Confirmed = rand.Text(), time.Now().Add(within), confirmed
+	made.ID, made.Made, made.Confirmed = rand.Text(), time.Now(), confirmed
+	made.Expires = made.Made.Add(within)
 	sealed, err := sealWith(ctx, d, made.ID, about)
 	if err != nil {
 		return Request{}, false, err
@@ -205,7 +229,7 @@ func (d *Desk) Ask(ctx context.Context, about Details, role string, within time.
 }
 
 func sealWith[T any](ctx context.Context, d *Desk, id string, value T) (string, error) {
-	secret, err := d.secret(ctx)
+	secret, err := d.Keeper.Secret(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -214,7 +238,7 @@ func sealWith[T any](ctx context.Context, d *Desk, id string, value T) (string, 
 
 // Await waits for a decision, until the wait is over or ctx ends, and returns the request as it is then.
 func (d *Desk) Await(ctx context.Context, id string, wait time.Duration) (found Request, err error) {
-	d.hub.Until(ctx, docketKey, wait, recheckInterval, func() bool {
+	d.Hub.Until(ctx, docketKey, wait, recheckInterval, func() bool {
 		var all docket
 		all, err = d.read(ctx)
 		if r := all.withID(id); r != nil {
@@ -255,7 +279,7 @@ func (d *Desk) PutBack(ctx context.Context, taken Request) error {
 
 // Decider returns who decided a request.
 func (d *Desk) Decider(ctx context.Context, r Request) (identity.Identity, error) {
-	secret, err := d.secret(ctx)
+	secret, err := d.Keeper.Secret(ctx)
 	if err != nil {
 		return identity.Identity{}, err
 	}
@@ -298,7 +322,7 @@ func (d *Desk) describe(ctx context.Context, requests ...Request) (described []O
 		keys = append(keys, detailsKey(r.ID))
 	}
 	sealed, errRead := d.details.GetAll(ctx, keys...)
-	secret, errSecret := d.secret(ctx)
+	secret, errSecret := d.Keeper.Secret(ctx)
 	if err := errors.Join(errRead, errSecret); err != nil {
 		return nil, err
 	}
@@ -311,7 +335,7 @@ func (d *Desk) describe(ctx context.Context, requests ...Request) (described []O
 	return described, nil
 }
 
-// Decide approves or denies a request that waits.
+// Decide approves or denies a request that waits. If it returns the request with an error, the decision may have been stored.
 func (d *Desk) Decide(ctx context.Context, approver Approver, id string, status Status) (Open, error) {
 	waiting, err := d.Waiting(ctx, approver)
 	if err != nil {
@@ -325,7 +349,7 @@ func (d *Desk) Decide(ctx context.Context, approver Approver, id string, status 
 	if err != nil {
 		return Open{}, err
 	}
-	return waiting[i], d.update(ctx, func(all *docket) error {
+	err = d.update(ctx, func(all *docket) error {
 		r := all.withID(id)
 		if r == nil || !approver.mayDecide(*r) {
 			return ErrGone
@@ -333,4 +357,9 @@ func (d *Desk) Decide(ctx context.Context, approver Approver, id string, status 
 		r.Status, r.Decider = status, decider
 		return nil
 	})
+	if errors.Is(err, ErrGone) {
+		return Open{}, err
+	}
+	d.tellApprovers(ctx, waiting[i].Role)
+	return waiting[i], err
 }

@@ -3,6 +3,7 @@ package approvals
 // What a request is to the call that makes it.
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,6 +32,41 @@ func Describe(asker identity.Identity, client string, t *policy.Tool, sent json.
 		return Details{}, reasons.NotRun(reasons.CannotApprove, t, err)
 	}
 	return about, nil
+}
+
+// postTimeout bounds the announcing of a request.
+const postTimeout = 10 * time.Second
+
+// Submit returns the id of a call's request. found is what [Desk.Find] gave; if that is nil, the request is made.
+// It is announced at least once, even if the call that made it was cut short before it could do that.
+func (d *Desk) Submit(ctx context.Context, t *policy.Tool, about Details, found *Request, confirmed bool) (string, error) {
+	isNew := false
+	if found == nil {
+		made, madeHere, err := d.ask(ctx, about, t.Approval.Role, cmp.Or(t.Approval.Within, DefaultWithin), confirmed)
+		if err != nil {
+			return "", err
+		}
+		found, isNew = &made, madeHere
+	}
+	if isNew || !found.Posted && time.Since(found.Made) > postTimeout {
+		d.post(ctx, t, Open{*found, about})
+	}
+	return found.ID, nil
+}
+
+func (d *Desk) post(ctx context.Context, t *policy.Tool, o Open) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postTimeout)
+	defer cancel()
+	d.tellApprovers(ctx, o.Role)
+	time.AfterFunc(time.Until(o.Expires), func() { d.tellApprovers(d.Stopped, o.Role) })
+	d.Post(ctx, t, o)
+	// If this fails, a later call announces it once more.
+	_ = d.update(ctx, func(all *docket) error {
+		if r := all.withID(o.ID); r != nil {
+			r.Posted = true
+		}
+		return nil
+	})
 }
 
 // Explain turns an error of the desk's into the refusal of a call, unless it is the store's.

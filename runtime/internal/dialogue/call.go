@@ -27,10 +27,15 @@ type Call struct {
 	// Client is the caller's application, if it is known.
 	Client string
 	In     *wire.Invocation
+	// Task is the ref of the task whose round it is, or "". Such a state never leaves its replica.
+	Task string
 }
 
 // sealer binds a state to the caller, the session as it is since its last reset, the tool and the arguments.
 func (c Call) sealer(ctx context.Context) (Sealer, error) {
+	if c.Task != "" {
+		return Sealer{Secret: []byte(c.Task), Binding: "task"}, nil // a task outlives its session
+	}
 	key, state := c.View.Name.Key, c.View.Facts.State
 	if c.View.Name.IsNew() && !state.Exists() {
 		key.Session = "" // the next round gets another handle, since this one was never given out

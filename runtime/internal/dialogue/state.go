@@ -44,7 +44,8 @@ type State struct {
 	// Confirmed says that they have said yes.
 	Confirming, Confirmed bool `json:",omitempty"`
 	// Approval is the id of the approval that the call has used.
-	Approval string `json:",omitempty"`
+	Approval        string    `json:",omitempty"`
+	ApprovalExpires time.Time `json:",omitzero"`
 	// Task, if set, is the id of the task whose questions the call is passing on.
 	Task string `json:",omitempty"`
 
@@ -65,11 +66,9 @@ type Sealer struct {
 
 // Seal returns the requestState of a round that ends by asking.
 func (s Sealer) Seal(earlier State, asked mcp.MultiRoundTripResult, notes disclosure.Notes) (string, error) {
-	next := State{
-		Nonce: rand.Text(), Expires: time.Now().Add(Timeout), Round: earlier.Round + 1,
-		Asked: map[string]string{}, Answers: earlier.Answers, Own: asked.RequestState, Notes: notes,
-		Unpaid: earlier.Unpaid, Charged: earlier.Charged, Confirmed: earlier.Confirmed, Confirming: earlier.Confirming, Approval: earlier.Approval, Task: earlier.Task,
-	}
+	next := earlier
+	next.Nonce, next.Expires, next.Round = rand.Text(), time.Now().Add(Timeout), earlier.Round+1
+	next.Asked, next.Own, next.Notes = map[string]string{}, asked.RequestState, notes
 	for key, request := range asked.InputRequests {
 		id, err := questionID(key, request)
 		if err != nil {

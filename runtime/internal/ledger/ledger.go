@@ -217,8 +217,14 @@ func (l *Ledger) newWrite(changes []policy.Change, earlier sessions.News, publis
 	}
 	if w.revokesItself {
 		l.selfRevocations++ // ahead of the write, which another of the call's own may see
-		if l.Job != nil {
-			l.Job.RevokedItself.Store(true)
+	}
+	for _, change := range changes {
+		switch {
+		case l.Job == nil || !change.RevokesTool(l.Tool):
+		case change.Kind == policy.RevokeForCaller:
+			l.Job.RevokedForCaller.Store(true)
+		default:
+			l.Job.RevokedForSession.Store(true)
 		}
 	}
 	return w

@@ -52,6 +52,9 @@ func (t *Tool) checkGuards() error {
 	if (t.Task || t.Approval.Role != "") && t.Kind != KindTool {
 		errs = append(errs, errors.New("only a tool can be a task or need approval"))
 	}
+	if t.Task && t.Timeout > MaxTaskDuration {
+		errs = append(errs, errors.New("a task's timeout may be at most 24h"))
+	}
 	if t.Intercept != nil && (t.MayAsk() || len(t.Taints) > 0) {
 		errs = append(errs, errors.New("a gate that other calls open cannot ask or taint"))
 	}

@@ -17,6 +17,9 @@ type Name = wiring.ToolName
 // AllTools stands for every tool in a revocation or its lifting.
 const AllTools Name = "*"
 
+// MaxTaskDuration is the longest that a task may run: a day, in nanoseconds.
+const MaxTaskDuration = 24 * 60 * 60 * 1e9
+
 // Tool is an entry of the catalogue. Prompts and resources are tools of another
 // kind, so that one rule and one way through the runtime serve them all.
 type Tool struct {

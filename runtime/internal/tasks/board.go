@@ -16,6 +16,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/records"
 	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 )
 
 // recheckInterval is how often a job, or whoever waits for one, looks although no event has come.
@@ -102,6 +103,9 @@ func (b *Board) read(ctx context.Context, ref string) (record, error) {
 	})
 	if failed {
 		b.Lost(ctx, r.Tool, ref)
+	}
+	if errors.Is(err, store.ErrFull) {
+		return r, nil // it has failed, although there is no room to say so
 	}
 	return r, err
 }

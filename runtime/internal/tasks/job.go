@@ -2,13 +2,9 @@ package tasks
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -22,9 +18,7 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-	"github.com/nitrogen/nitrogen/runtime/internal/store"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
-	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 const (
@@ -48,8 +42,8 @@ type Job struct {
 	ID, Ref string
 	// Local marks the task of a client that ends with the process.
 	Local bool
-	// RevokedItself says that the handler has revoked its own tool, which does not stop it.
-	RevokedItself atomic.Bool
+	// These say that the handler has revoked its own tool for its session or its caller, which does not stop it.
+	RevokedForSession, RevokedForCaller atomic.Bool
 
 	board  *Board
 	call   Call
@@ -73,7 +67,7 @@ type Job struct {
 // Start records a task, and returns the job, which must be finished. If the same call has
 // just begun one, it returns that one's id instead. The job's context derives from ctx.
 func (b *Board) Start(ctx context.Context, call Call, local bool) (_ *Job, other string, _ error) {
-	j := &Job{ID: rand.Text(), Local: local, board: b, call: call, progressed: make(chan struct{}, 1), done: make(chan struct{})}
+	j := &Job{ID: newID(call.Session.Key.Caller == ""), Local: local, board: b, call: call, progressed: make(chan struct{}, 1), done: make(chan struct{})}
 	j.Ref, j.labels = Ref(j.ID), j.labels.With(call.Tool.Taints...)
 	if err := j.enter(ctx); err != nil {
 		return nil, "", err
@@ -106,16 +100,20 @@ func (j *Job) enter(ctx context.Context) (err error) {
 	}
 	ctx, stopClock := context.WithTimeoutCause(ctx, MaxDuration, errTooLong)
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
-	j.leave = sync.OnceFunc(func() {
+	j.leave = func() {
 		b.mu.Lock()
+		hasLeft := b.jobs[j.Ref] == nil
 		delete(b.jobs, j.Ref)
 		b.mu.Unlock()
+		if hasLeft {
+			return
+		}
 		stopClock()
 		if j.held != nil {
 			j.held.Release()
 		}
 		close(j.done)
-	})
+	}
 	b.mu.Lock()
 	b.jobs[j.Ref] = j
 	hasRoom := len(b.jobs) <= MaxPerReplica
@@ -129,6 +127,12 @@ func (j *Job) enter(ctx context.Context) (err error) {
 
 // Context ends when the task is to stop.
 func (j *Job) Context() context.Context { return j.ctx }
+
+// Cancel stops the task, as its client's cancellation does.
+func (j *Job) Cancel() { j.cancel(errCancelled) }
+
+// Stopped reports whether the task has been told to stop, or given up on. It is false for a nil job.
+func (j *Job) Stopped() bool { return j != nil && (j.Lost() || j.ctx.Err() != nil) }
 
 // Lost reports whether the task may have been recorded as failed. It is false for a nil job.
 func (j *Job) Lost() bool { return j != nil && (j.over.Load() || j.held.Lost()) }
@@ -219,7 +223,12 @@ func (j *Job) check() {
 func (j *Job) isRevoked() bool {
 	t := j.call.Tool
 	found, err := j.board.Keeper.Read(j.ctx, sessions.Query{Session: j.call.Session.Key})
-	return err == nil && (found.Session.Revoked(t) && !j.RevokedItself.Load() || found.Everyone.Caller.Revoked.Covers(t))
+	if err != nil {
+		return false
+	}
+	return found.Session.RevokedForSession(t) && !j.RevokedForSession.Load() ||
+		found.Session.RevokedForCaller(t) && !j.RevokedForCaller.Load() ||
+		found.Everyone.Caller.Revoked.Covers(t)
 }
 
 // giveUpOnHandler waits for a job that has been told to stop. One that has not by the end of its time is failed.
@@ -246,7 +255,9 @@ func (j *Job) Ask(questions mcp.InputRequests) (mcp.InputResponses, error) {
 	for key, question := range questions {
 		open[key+suffix] = question
 	}
-	err := j.store(func(r *record, b *body) { r.Status, b.Questions, b.Answers = InputRequired, open, nil })
+	err := j.insist(func() error {
+		return j.store(func(r *record, b *body) { r.Status, b.Questions, b.Answers = InputRequired, open, nil })
+	})
 	if err != nil {
 		return nil, errors.New("its question could not be stored")
 	}
@@ -266,101 +277,4 @@ func (j *Job) Ask(questions mcp.InputRequests) (mcp.InputResponses, error) {
 		answers[key] = answered[key+suffix]
 	}
 	return answers, nil
-}
-
-// Finish records how the task has ended. While the store fails it tries again, so that no
-// task is left working. changed are the lists that no reply has told of.
-func (j *Job) Finish(o wire.Outcome, succeeded bool, changed policy.Lists) {
-	defer j.leave()
-	status, why, last := j.ending(o, succeeded)
-	last.Changed = changed
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := j.record(status, why, last)
-		if err == nil || errors.Is(err, errGivenUp) {
-			return
-		}
-		j.board.Log.Error("a task's end is not stored yet", "tool", j.call.Tool.Name, "task", j.Ref, "error", err)
-		if errors.Is(err, policy.ErrUnreadable) || j.held.Lost() {
-			return // it will be found to have no replica, and failed
-		}
-		if errors.Is(err, store.ErrFull) {
-			status, why, last = Failed, mayHaveRun(j.call.Tool.Name, "has ended, but the store has no room for its result"), body{}
-		}
-		select {
-		case <-time.After(pause):
-		case <-j.done:
-			return
-		}
-	}
-}
-
-func (j *Job) record(status Status, why string, last body) error {
-	// The roster comes first, so that whoever sees the end can begin another task.
-	if _, err := j.board.strike(j.ctx, j.call, j.Ref); err != nil {
-		return err
-	}
-	return j.store(func(r *record, b *body) { r.Status, r.Why, *b = status, why, last })
-}
-
-func (j *Job) ending(o wire.Outcome, succeeded bool) (_ Status, why string, _ body) {
-	tool, cause := j.call.Tool.Name, context.Cause(j.ctx)
-	switch {
-	case errors.Is(cause, errRevoked) && (!succeeded || o.Result.IsError):
-		return Cancelled, mayHaveRun(tool, "was stopped, because it has been revoked"), body{}
-	case errors.Is(cause, errCancelled) && !succeeded:
-		return Cancelled, mayHaveRun(tool, "was cancelled"), body{}
-	case j.Lost():
-		return Failed, mayHaveRun(tool, "was stopped: its server lost touch with the store"), body{}
-	case errors.Is(cause, errTooLong) && !succeeded:
-		return Failed, mayHaveRun(tool, "was stopped after a day"), body{}
-	case o.Failure != nil:
-		return Failed, "", body{Error: new(o.Failure.JSONRPCError().Error)}
-	}
-	result, err := encode(o.Result)
-	if err != nil || len(result) > MaxResultBytes {
-		j.board.Log.Error("a task's result is not kept", "tool", tool, "bytes", len(result), "error", err)
-		result, _ = encode(mcp.NewToolResultError(fmt.Sprintf( // text always encodes
-			"Tool '%s' ran, but its result is larger than the %d bytes that a task may keep. Do not repeat the call for it.", tool, MaxResultBytes)))
-	}
-	return Completed, "", body{Result: result}
-}
-
-func encode(result *mcp.CallToolResult) ([]byte, error) {
-	complete := *result
-	complete.ResultType = mcp.ResultTypeComplete
-	return json.Marshal(complete)
-}
-
-// fail records the task as failed without waiting for its handler.
-func (j *Job) fail(what string) {
-	defer j.leave()
-	j.over.Store(true)
-	err := j.record(Failed, mayHaveRun(j.call.Tool.Name, what), body{})
-	if errors.Is(err, errGivenUp) {
-		return // it has ended by itself meanwhile
-	}
-	j.board.Log.Error("task "+what, "tool", j.call.Tool.Name, "task", j.Ref, "recorded", err == nil)
-	j.board.Lost(j.ctx, j.call.Tool.Name, j.Ref)
-}
-
-// CutOff waits, until ctx ends, for the jobs that pick selects. It stops those that are left, and records them as failed.
-func (b *Board) CutOff(ctx context.Context, pick func(*Job) bool) {
-	b.mu.Lock()
-	jobs := slices.Collect(maps.Values(b.jobs))
-	b.mu.Unlock()
-	var all sync.WaitGroup
-	for _, j := range jobs {
-		if !pick(j) {
-			continue
-		}
-		all.Go(func() {
-			select {
-			case <-j.done:
-			case <-ctx.Done():
-				j.fail("was cut off: the server shut down")
-				j.cancel(errCutOff)
-			}
-		})
-	}
-	all.Wait()
 }

@@ -7,10 +7,12 @@ package tasks
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -27,11 +29,13 @@ const (
 	// MaxPerReplica bounds those that one process does.
 	MaxPerReplica = 10_000
 	// MaxDuration is the timeout= of a task that has none.
-	MaxDuration = 24 * time.Hour
+	MaxDuration time.Duration = policy.MaxTaskDuration
 	// MaxResultBytes bounds a result as JSON.
 	MaxResultBytes = 1 << 20
 	// Keep is how long a task that has ended is kept.
 	Keep = time.Hour
+	// keepRefusal is how long a task that was refused is kept.
+	keepRefusal = 10 * time.Second
 	// pollInterval is what clients are asked to leave between polls.
 	pollInterval = time.Second
 )
@@ -61,6 +65,8 @@ type record struct {
 	Updated time.Time `json:"updated"`
 	// Why is the server's own word on a task that was cancelled or has failed.
 	Why string `json:"why,omitempty"`
+	// Refused says that its handler never ran. Only a call that joined it meanwhile has its id.
+	Refused bool `json:"refused,omitempty"`
 	// Cancel asks the task's replica to stop it.
 	Cancel bool `json:"cancel,omitempty"`
 	// Labels go with whatever the handler has said, to any session that reads it.
@@ -103,15 +109,42 @@ func (p *Progress) String() string {
 	return p.Message + " (" + text + ")"
 }
 
-// Ref returns the name by which operators know a task. It is safe to log.
-func Ref(id string) string { return seal.Digest("task", id) }
+// The first letter of an id, and of its ref, says whose task it is.
+const (
+	ofCaller = "C"
+	ofGuest  = "G"
+)
 
-// keyOf addresses a task's record, and its events. It has a caller so that a full memory store keeps it.
-func keyOf(ref string) records.Key { return records.Key{Caller: ref, Session: "task"} }
+func newID(isGuest bool) string {
+	if isGuest {
+		return ofGuest + rand.Text()
+	}
+	return ofCaller + rand.Text()
+}
+
+// Ref returns the name by which operators know a task. It is safe to log.
+func Ref(id string) string {
+	whose := ofCaller
+	if strings.HasPrefix(id, ofGuest) {
+		whose = ofGuest
+	}
+	return whose + seal.Digest("task", id)[1:]
+}
+
+// keyOf addresses a task's record, and its events. A guest's has no Caller, so that it cannot crowd callers out of a memory store.
+func keyOf(ref string) records.Key {
+	if strings.HasPrefix(ref, ofGuest) {
+		return records.Key{Session: ref}
+	}
+	return records.Key{Caller: ref, Session: "task"}
+}
 
 func (r *record) lifetime() time.Duration {
 	if r.Status.Running() {
 		return MaxDuration + Keep
+	}
+	if r.Refused {
+		return keepRefusal
 	}
 	return Keep
 }
@@ -197,12 +230,12 @@ func Unread(tool policy.Name, id string) wire.Outcome {
 
 // afterCancel returns the reply of cancel_task. It holds nothing that the handler has said.
 func (s *Snapshot) afterCancel() wire.Outcome {
-	text := fmt.Sprintf("Tool '%s' had ended before it could be stopped. Call %s for its result.", s.Tool, AwaitTool)
+	text := fmt.Sprintf("Tool '%s' had ended before it could be stopped. Call %s for its result.", s.Tool, wire.AwaitTool)
 	switch {
 	case s.Status == Cancelled:
 		text = s.Why
 	case s.Status.Running():
-		text = fmt.Sprintf("Tool '%s' has been told to stop, and has not yet. Call %s to see how it ends.", s.Tool, AwaitTool)
+		text = fmt.Sprintf("Tool '%s' has been told to stop, and has not yet. Call %s to see how it ends.", s.Tool, wire.AwaitTool)
 	}
 	return wire.Outcome{Result: mcp.NewToolResultText(text)}
 }
@@ -210,7 +243,7 @@ func (s *Snapshot) afterCancel() wire.Outcome {
 // Unfinished returns the reply that gives a running task's id. state is a clause such as "is still running".
 func (s *Snapshot) Unfinished(state string) wire.Outcome {
 	text := fmt.Sprintf("Tool '%s' %s, as task %s. It has not failed, so do not start it again. "+
-		"Call %s with this id to wait for its result, or %s to stop it.", s.Tool, state, s.ID, AwaitTool, CancelTool)
+		"Call %s with this id to wait for its result, or %s to stop it.", s.Tool, state, s.ID, wire.AwaitTool, wire.CancelTool)
 	if s.Progress != nil {
 		text += "\nProgress: " + s.Progress.String()
 	}

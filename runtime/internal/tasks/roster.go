@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/naming"
@@ -22,6 +23,26 @@ type Call struct {
 	// Arguments are spelt in one way for all calls that mean the same.
 	Arguments string
 	Session   naming.Name
+	// State is the session's, as the call has found it.
+	State *policy.State
+}
+
+// place tells the call's session from others, and from itself before a reset.
+func (c Call) place() string {
+	return seal.Digest(c.Session.Key.Session, strconv.FormatUint(c.State.Session.ResetAt, 10))
+}
+
+// isBlank reports whether the call's session holds nothing that could make its result another than in
+// any other such session. A handle that is made for the call could: the result gives it away.
+func (c Call) isBlank() bool {
+	r := &c.State.Session
+	return !c.Session.IsNew() && len(r.Values)+len(r.Roles)+len(r.States)+len(r.On)+len(r.Off) == 0
+}
+
+// joins reports whether the entry's task is running the same call. Some hosts open a session for each
+// call, so it may come from another session, if neither holds anything.
+func (c Call) joins(e entry) bool {
+	return e.Call == c.digest("call") && (e.Place == c.place() || e.Blank && c.isBlank())
 }
 
 func (c Call) reader() string { return c.Session.Readers()[0] }
@@ -29,11 +50,14 @@ func (c Call) reader() string { return c.Session.Readers()[0] }
 // rosterKey addresses the caller's roster, or else that of its guest session. Guests with no session share one.
 func (c Call) rosterKey() records.Key {
 	payer := c.Session.Payer()
-	return records.Key{Caller: seal.Digest("roster", payer.Caller, payer.Session), Session: "tasks"}
+	if payer.Session != "" {
+		return records.Key{Session: seal.Digest("roster", payer.Session)}
+	}
+	return records.Key{Caller: seal.Digest("roster", payer.Caller), Session: "tasks"}
 }
 
 func (c Call) digest(purpose string) string {
-	return seal.Digest(purpose, c.rosterKey().Caller, c.reader(), string(c.Tool.Name), c.Arguments)
+	return seal.Digest(purpose, c.rosterKey().Caller, c.rosterKey().Session, c.reader(), string(c.Tool.Name), c.Arguments)
 }
 
 func (c Call) tooMany() error {
@@ -45,16 +69,17 @@ type roster struct {
 }
 
 type entry struct {
-	Ref  string `json:"ref"`
-	Call string `json:"call"`
+	Ref   string `json:"ref"`
+	Call  string `json:"call"`
+	Place string `json:"place"`
+	Blank bool   `json:"blank,omitempty"`
 	// ID is sealed, so that only the same call opens it.
 	ID string `json:"id"`
 }
 
 // idOf returns the id of the task that runs the call, or "".
 func (r *roster) idOf(call Call) (string, error) {
-	wanted := call.digest("call")
-	i := slices.IndexFunc(r.Tasks, func(e entry) bool { return e.Call == wanted })
+	i := slices.IndexFunc(r.Tasks, call.joins)
 	if i < 0 {
 		return "", nil
 	}
@@ -77,9 +102,8 @@ func (b *Board) Find(ctx context.Context, call Call) (string, error) {
 	}
 	// A replica that dies leaves its entries behind. Only those that are in the way are looked into.
 	var dead []string
-	wanted := call.digest("call")
 	for _, e := range r.Tasks {
-		if e.Call != wanted && len(r.Tasks) < MaxPerCaller {
+		if !call.joins(e) && len(r.Tasks) < MaxPerCaller {
 			continue
 		}
 		alive, err := b.isAlive(ctx, e.Ref)
@@ -117,7 +141,7 @@ func (b *Board) enlist(ctx context.Context, job *Job) (other string, _ error) {
 		case len(r.Tasks) >= MaxPerCaller:
 			err = call.tooMany()
 		default:
-			r.Tasks = append(r.Tasks, entry{Ref: job.Ref, Call: call.digest("call"), ID: sealed})
+			r.Tasks = append(r.Tasks, entry{Ref: job.Ref, Call: call.digest("call"), Place: call.place(), Blank: call.isBlank(), ID: sealed})
 		}
 		return r.lifetime(), err
 	})

@@ -1,14 +1,11 @@
 package tasks
 
-import "github.com/nitrogen/nitrogen/runtime/wiring"
-
-// The tools of a server with tasks, for clients without the extension.
-const (
-	AwaitTool  = "await_task"
-	CancelTool = "cancel_task"
+import (
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// ToolInput is the input of both.
+// ToolInput is the input of await_task and cancel_task.
 type ToolInput struct {
 	ID string `json:"id"`
 }
@@ -17,10 +14,10 @@ type ToolInput struct {
 func Builtins() []wiring.Tool {
 	const input = `{"type":"object","properties":{"id":{"type":"string","description":"The id of the task."}},"required":["id"],"additionalProperties":false}`
 	return []wiring.Tool{{
-		Name: AwaitTool, Input: input, ReadOnly: wiring.Yes,
+		Name: wire.AwaitTool, Input: input, ReadOnly: wiring.Yes,
 		Description: "Waits for a call that is still running, and returns its result. If it is running even then, call this again.",
 	}, {
-		Name: CancelTool, Input: input, Idempotent: wiring.Yes,
+		Name: wire.CancelTool, Input: input, Idempotent: wiring.Yes,
 		Description: "Stops a call that is still running. What it has done so far is not undone.",
 	}}
 }

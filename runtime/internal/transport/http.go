@@ -102,7 +102,7 @@ func (h *HTTP) post(response *response, r *http.Request, client HTTPClient) *wir
 		ctx, stop = detach(ctx) // only from 2026-07-28 does a lost connection cancel a request
 		defer stop()
 	}
-	ctx, work, failure := h.Tracker.Start(ctx, client.Scope(), request.ID, request.Listens())
+	ctx, work, failure := h.Tracker.Start(ctx, client.Scope(), request.ID, kindOf(request))
 	if failure != nil {
 		response.reply(failure.Reply(request.ID))
 		return nil
@@ -145,7 +145,7 @@ func acceptsStream(header http.Header) bool {
 }
 
 func (h *HTTP) get(response *response, r *http.Request, client HTTPClient) *wire.Failure {
-	ctx, work, failure := h.Tracker.Start(r.Context(), "", "", true)
+	ctx, work, failure := h.Tracker.Start(r.Context(), "", "", streamWork)
 	if failure != nil {
 		return failure
 	}
@@ -168,7 +168,7 @@ func (h *HTTP) get(response *response, r *http.Request, client HTTPClient) *wire
 }
 
 func (h *HTTP) delete(response *response, r *http.Request, client HTTPClient) *wire.Failure {
-	ctx, work, failure := h.Tracker.Start(r.Context(), "", "", false)
+	ctx, work, failure := h.Tracker.Start(r.Context(), "", "", CallWork)
 	if failure != nil {
 		return failure
 	}

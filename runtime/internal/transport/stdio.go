@@ -127,7 +127,7 @@ func (c *Connection) start(request *wire.Request, client Client) {
 	if request.Listens() {
 		parent, group = c.streamCtx, &c.streams
 	}
-	ctx, work, failure := c.tracker.Start(parent, c.scope, request.ID, request.Listens())
+	ctx, work, failure := c.tracker.Start(parent, c.scope, request.ID, kindOf(request))
 	if failure != nil {
 		c.reply(failure.Reply(request.ID))
 		return

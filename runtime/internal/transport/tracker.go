@@ -22,10 +22,11 @@ func Cancelled(ctx context.Context) bool {
 // Tracker knows the requests that a server has in progress, on all its
 // transports. It cancels them by id, and waits for them at shutdown.
 type Tracker struct {
-	mu       sync.Mutex
-	draining bool
-	running  map[workKey]context.CancelCauseFunc
-	serial   uint64
+	mu sync.Mutex
+	// draining refuses new requests, and closing also those about a task.
+	draining, closing bool
+	running           map[workKey]context.CancelCauseFunc
+	serial            uint64
 
 	// calls and streams count the work in progress.
 	calls, streams sync.WaitGroup
@@ -48,6 +49,28 @@ type Work struct {
 	group   *sync.WaitGroup
 }
 
+// Kind is how a shutdown treats some work.
+type Kind uint8
+
+const (
+	// CallWork is waited for.
+	CallWork Kind = iota
+	// streamWork is closed once the calls are done.
+	streamWork
+	// followingTask is let in while the calls are waited for, since a task may need its client in order to end.
+	followingTask
+)
+
+func kindOf(r *wire.Request) Kind {
+	switch {
+	case r.Listens():
+		return streamWork
+	case r.FollowsTask():
+		return followingTask
+	}
+	return CallWork
+}
+
 // NewTracker returns a tracker with nothing in progress.
 func NewTracker() *Tracker {
 	t := &Tracker{running: map[workKey]context.CancelCauseFunc{}}
@@ -58,20 +81,20 @@ func NewTracker() *Tracker {
 // Start counts a request, unless the server is shutting down or the id is in use.
 // scope names the client to which the id belongs; without both, the request cannot
 // be cancelled by id.
-func (t *Tracker) Start(ctx context.Context, scope string, id wire.ID, isStream bool) (context.Context, Work, *wire.Failure) {
+func (t *Tracker) Start(ctx context.Context, scope string, id wire.ID, kind Kind) (context.Context, Work, *wire.Failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	work := Work{tracker: t, key: workKey{scope: scope, id: id}, cancel: cancel, group: &t.calls}
-	if isStream {
+	if kind == streamWork {
 		work.group = &t.streams
 	}
-	failure := t.add(&work)
+	failure := t.add(&work, kind)
 	if failure != nil {
 		cancel(nil)
 	}
 	return ctx, work, failure
 }
 
-func (t *Tracker) add(work *Work) *wire.Failure {
+func (t *Tracker) add(work *Work, kind Kind) *wire.Failure {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if work.key.scope == "" || work.key.id == "" {
@@ -79,10 +102,13 @@ func (t *Tracker) add(work *Work) *wire.Failure {
 		work.key = workKey{serial: t.serial}
 	}
 	switch {
-	case t.draining:
+	case t.closing, t.draining && kind != followingTask:
 		return wire.ShuttingDown
 	case t.running[work.key] != nil:
 		return wire.IDInUse
+	}
+	if t.draining {
+		work.group = &t.streams // the wait for calls has begun, and for streams it has not
 	}
 	t.running[work.key] = work.cancel
 	work.group.Add(1)
@@ -127,7 +153,7 @@ func (t *Tracker) Draining() bool {
 // Stopped returns a context that ends when a shutdown is over.
 func (t *Tracker) Stopped() context.Context { return t.aborted }
 
-// Shutdown refuses new requests and waits for running calls. It then has the
+// Shutdown refuses new requests, but for those about a task, and waits for running calls. It then has the
 // streams closed, and waits for those. If ctx ends first, it cancels what is left.
 func (t *Tracker) Shutdown(ctx context.Context, closeStreams func()) error {
 	t.mu.Lock()
@@ -136,6 +162,9 @@ func (t *Tracker) Shutdown(ctx context.Context, closeStreams func()) error {
 	defer t.cancelAll()
 
 	err := wait(ctx, &t.calls)
+	t.mu.Lock()
+	t.closing = true
+	t.mu.Unlock()
 	closeStreams()
 	if err != nil {
 		return err

@@ -58,6 +58,9 @@ func (p *Protocol) surroundUserHooks() *server.Hooks {
 	if len(hooks.OnUnregisterSession) > 0 {
 		p.log.Warn("OnUnregisterSession runs only when a client ends its session, not when one expires or an operator ends it")
 	}
+	if len(hooks.OnAfterCallTool) > 0 && slices.Contains(p.extensions, TasksExtension) {
+		p.log.Warn("OnAfterCallTool does not see the result of a task that its client polls for; use runtime.WithMiddleware")
+	}
 	hooks.OnSuccess = slices.Concat([]server.OnSuccessHookFunc{succeeded}, hooks.OnSuccess)
 	hooks.OnError = slices.Concat([]server.OnErrorHookFunc{failed}, hooks.OnError)
 

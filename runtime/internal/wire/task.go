@@ -54,6 +54,17 @@ func (r *Request) IsAboutTask() bool {
 	return r.Modern && (r.Method == MethodTasksGet || r.Method == MethodTasksUpdate || r.Method == MethodTasksCancel)
 }
 
+// The tools of a server with tasks, for clients without the extension.
+const (
+	AwaitTool  = "await_task"
+	CancelTool = "cancel_task"
+)
+
+// FollowsTask reports whether the request is about a task that has begun, with the extension or without.
+func (r *Request) FollowsTask() bool {
+	return r.IsAboutTask() || r.Calls() && (r.Name == AwaitTool || r.Name == CancelTool)
+}
+
 func (p *Protocol) answerAboutTask(ctx context.Context, r *Request, service Service) Reply {
 	var params TaskRequest
 	failure := r.decodeParams(&params)
