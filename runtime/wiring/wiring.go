@@ -137,6 +137,8 @@ type Tool struct {
 	Wrapped bool
 	// NoSchema says that the handler's value is sent as JSON although there is no Output. Wrapped still applies.
 	NoSchema bool
+	// OwnPatterns leaves the patterns in Input to a raw handler, which may read them in another dialect than Go's.
+	OwnPatterns bool
 	// Members are added to the tool's definition, or replace the hints in it.
 	Members map[string]json.RawMessage
 

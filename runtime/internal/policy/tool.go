@@ -99,9 +99,12 @@ func newTool(spec wiring.Tool) (*Tool, error) {
 	t := &Tool{Tool: spec, Kind: kindOf(spec)}
 	t.Input = cmp.Or(t.Input, noArguments)
 	t.OutputSchema = schema.New(t.Output)
-	if t.Handler.Raw == nil {
+	switch {
+	case t.Handler.Raw == nil:
 		t.InputSchema = schema.New(t.Input)
-	} else {
+	case t.OwnPatterns:
+		t.InputSchema = schema.WithoutPatterns(t.Input)
+	default:
 		t.InputSchema = schema.Foreign(t.Input)
 	}
 	var err error

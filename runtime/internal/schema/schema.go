@@ -21,6 +21,8 @@ import (
 type Schema struct {
 	source  string
 	foreign bool
+	// loose, if set, returns what arguments are validated against in place of compiled.
+	loose func() *jsonschema.Schema
 
 	compiling sync.Once
 	compiled  *jsonschema.Schema
@@ -100,7 +102,7 @@ func (s *Schema) bindTree(arguments []byte, newInput func() any) (any, error) {
 		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
 	}
 	tree = b.adjust(tree, s.compiled, root)
-	b.validate(tree, s.compiled)
+	b.validate(tree, s.forArguments())
 	if len(b.problems) > 0 {
 		return nil, b.problems
 	}
