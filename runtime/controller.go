@@ -89,6 +89,10 @@ func (s *Server) followTransientTools(sources []policy.Source) {
 			context.AfterFunc(s.tracker.Stopped(), stop)
 			s.renewCatalog() // its tools may have changed before we watched
 		}
+		if source.Vet != nil {
+			stop := source.Vet(func(tools []wiring.Tool) error { return s.catalog.Load().Vet(source, tools) })
+			context.AfterFunc(s.tracker.Stopped(), stop)
+		}
 	}
 }
 

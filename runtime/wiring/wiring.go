@@ -49,6 +49,9 @@ type Controller struct {
 	// Watch is set if the tools come and go. After each call of changed, the
 	// server asks for the Controller again. Such tools declare no effects.
 	Watch func(changed func()) (stop func())
+	// Vet, if set beside Watch, is given a function that says why the server could
+	// not serve further tools.
+	Vet func(check func([]Tool) error) (stop func())
 	// Knows, if set, reports whether a tool or a group may be named although
 	// Tools lacks it now.
 	Knows func(ToolName) bool

@@ -113,6 +113,15 @@ func (c *Catalog) Renewed(sources []Source) (*Catalog, error) {
 	return &next, err
 }
 
+// Vet reports why a source of transient tools could not add these.
+func (c *Catalog) Vet(source Source, tools []wiring.Tool) error {
+	trial := *c
+	trial.transient = nil
+	trial.byName = maps.Clone(c.byName)
+	source.Tools = tools
+	return trial.add(source)
+}
+
 func (c *Catalog) addTransient(sources []Source) error {
 	var errs []error
 	for _, source := range sources {
