@@ -18,7 +18,10 @@ import (
 // so that it holds up no one else.
 const progressBacklog = 64
 
-func (u *Upstream) handler(name string) server.ToolHandlerFunc {
+// handler returns the handler for the upstream's tool with a description.
+func (u *Upstream) handler(d description) server.ToolHandlerFunc {
+	name := string(d.tool.Name)
+	mirrorsArguments := u.config.URL != "" && strings.Contains(d.tool.Input, "x-mcp-header")
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		u.mu.Lock()
 		l := u.link
@@ -28,35 +31,66 @@ func (u *Upstream) handler(name string) server.ToolHandlerFunc {
 		}
 		// Only the arguments and the trace go on: no header and no other _meta of the caller's.
 		onward := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, RawArguments: request.Params.RawArguments, Arguments: request.Params.Arguments}}
+		if mirrorsArguments && l.isModern() {
+			onward.Header = paramHeaders(d.tool.Input, request.Params.RawArguments)
+		}
 		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
 			token, stop := u.relayProgress(runtime.FromContext(ctx))
 			defer stop()
 			onward.Params.Meta = &mcp.Meta{ProgressToken: token}
 		}
 		onward.Params.Meta = withTrace(ctx, onward.Params.Meta)
-		l.calls.Add(1)
-		defer l.calls.Add(-1)
-		call, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(l.ctx, cancel)()
-		response, err := tapped(call, func(ctx context.Context) error {
-			_, err := l.CallTool(ctx, onward)
-			return err
-		})
+		response, err := l.call(ctx, onward)
 		switch {
-		case err == nil && response.Error != nil:
-			return nil, remoteError(*response.Error)
-		case err == nil:
-			return u.result(response.Result)
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
+		case err != nil:
+			return nil, u.callFailed(ctx, l, name, err)
+		case response.Error == nil:
+			return u.result(response.Result, d.wrapped)
+		case isAboutTheLink(response.Error.Code):
+			return nil, asToolError(*response.Error)
 		}
-		u.log.Error("upstream call failed", "tool", name, "error", err)
-		if u.markStale(); errors.Is(err, transport.ErrSessionTerminated) {
-			l.lose(err)
-		}
-		return nil, runtime.Errorf("The upstream server '%s' did not answer, so the tool may or may not have run. Try again later.", u.config.Prefix)
+		return nil, remoteError(*response.Error)
 	}
+}
+
+// call returns when the server answers, ctx ends or the link is lost.
+func (l *link) call(ctx context.Context, request mcp.CallToolRequest) (*transport.JSONRPCResponse, error) {
+	end := l.calls.begin()
+	defer end()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.ctx, cancel)()
+	response, err := new(exchange).run(ctx, func(ctx context.Context) error {
+		_, err := l.CallTool(ctx, request)
+		return err
+	})
+	if response != nil {
+		l.calls.answered()
+	}
+	return response, err
+}
+
+// callFailed returns what the caller is told of a call that has no usable response.
+func (u *Upstream) callFailed(ctx context.Context, l *link, name string, err error) error {
+	u.markStale() // a listing tells whether the server still answers
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	u.log.Error("upstream call failed", "tool", name, "error", err)
+	_, isNotJSON := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return runtime.Errorf("The tool ran, but the upstream server '%s' sent a result of more than %d bytes. Ask for less.", u.config.Prefix, u.config.MaxMessageBytes)
+	case errors.Is(err, errUnreadable) || isNotJSON:
+		return u.unreadable()
+	case errors.Is(err, transport.ErrSessionTerminated) && !l.isModern():
+		l.lose(err)
+	}
+	return runtime.Errorf("The upstream server '%s' did not answer, so the tool may or may not have run. Try again later.", u.config.Prefix)
+}
+
+func (u *Upstream) unreadable() error {
+	return runtime.Errorf("The upstream server '%s' sent a result that cannot be read. The tool may have run.", u.config.Prefix)
 }
 
 // relayProgress passes on the reports that come with a token of our own, since
@@ -97,8 +131,8 @@ func (u *Upstream) notified(n mcp.JSONRPCNotification) {
 }
 
 // result keeps the bytes of the upstream's result, but for what is about its own
-// connection.
-func (u *Upstream) result(data json.RawMessage) (*mcp.CallToolResult, error) {
+// connection. wrapped says that its structured content will be put in an object.
+func (u *Upstream) result(data json.RawMessage, wrapped bool) (*mcp.CallToolResult, error) {
 	var raw struct {
 		Meta              map[string]json.RawMessage `json:"_meta"`
 		Content           []json.RawMessage
@@ -108,11 +142,17 @@ func (u *Upstream) result(data json.RawMessage) (*mcp.CallToolResult, error) {
 	}
 	if err := json.Unmarshal(data, &raw); err != nil {
 		u.log.Error("upstream result cannot be read", "error", err)
-		return nil, runtime.Errorf("The upstream server '%s' sent a result that cannot be read.", u.config.Prefix)
+		return nil, u.unreadable()
 	} else if raw.ResultType == mcp.ResultTypeInputRequired {
 		return nil, runtime.Errorf("The upstream server '%s' asks for input, which is not passed on.", u.config.Prefix)
 	}
-	result := &mcp.CallToolResult{RawStructuredContent: raw.StructuredContent, IsError: raw.IsError}
+	result := &mcp.CallToolResult{IsError: raw.IsError}
+	switch content := raw.StructuredContent; {
+	case wrapped || isObject(content):
+		result.RawStructuredContent = content
+	case content != nil && string(content) != "null":
+		result.RawStructuredContent = wrap(content)
+	}
 	for _, content := range raw.Content {
 		result.Content = append(result.Content, rawContent{data: content})
 	}
@@ -131,12 +171,3 @@ type rawContent struct {
 }
 
 func (c rawContent) MarshalJSON() ([]byte, error) { return c.data, nil }
-
-// remoteError is the upstream's JSON-RPC error, which the runtime sends on.
-type remoteError mcp.JSONRPCErrorDetails
-
-func (e remoteError) Error() string { return e.Message }
-
-func (e remoteError) JSONRPCError() mcp.JSONRPCError {
-	return mcp.JSONRPCError{Error: mcp.JSONRPCErrorDetails(e)}
-}

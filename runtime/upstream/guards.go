@@ -1,12 +1,14 @@
 package upstream
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/schema"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
@@ -68,9 +70,25 @@ func (p Policy) applyGuards(t *wiring.Tool, pool string) {
 		t.Approval = wiring.Approval{Role: p.Approval, Within: p.Within}
 	}
 	if p.Waive != nil {
-		t.Waive = wiring.Waive(p.Waive)
+		t.Waive = wiring.Waive(p.waiverFor(t))
 	}
 	for _, b := range p.Budgets {
 		t.Budgets = append(t.Budgets, wiring.Budget{Argument: b.Argument, Limit: b.Limit, Per: b.Per, Pool: pool})
+	}
+}
+
+// waiverFor keeps from Waive the arguments that were let through only because
+// the tool answers for its own patterns. A waiver may rely on those patterns.
+func (p Policy) waiverFor(t *wiring.Tool) func(*runtime.ExecutionContext, json.RawMessage) (bool, error) {
+	if !t.OwnPatterns {
+		return p.Waive
+	}
+	whole := schema.Foreign(t.Input)
+	return func(ctx *runtime.ExecutionContext, arguments json.RawMessage) (bool, error) {
+		_, err := whole.Bind(arguments, func() any { return new(json.RawMessage) })
+		if err != nil && !errors.Is(err, schema.ErrBroken) {
+			return false, nil
+		}
+		return p.Waive(ctx, arguments)
 	}
 }

@@ -5,13 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
@@ -45,7 +41,7 @@ type Policy struct {
 	Waive func(ctx *runtime.ExecutionContext, arguments json.RawMessage) (bool, error)
 	// Budgets of a policy for several tools are shared by those of them that have the argument.
 	Budgets []Budget
-	// For is for [Mount] alone, since another server's tools move no switches.
+	// For is for [Mount] and [Set] alone, since another server's tools move no switches.
 	For time.Duration
 }
 
@@ -56,8 +52,6 @@ type Budget struct {
 	Limit    int64
 	Per      time.Duration
 }
-
-var legalName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
 
 func (p Policy) groups() (groups []runtime.ToolName) {
 	for _, group := range p.Groups {
@@ -97,70 +91,3 @@ func (p Policy) apply(t *wiring.Tool, pool string) {
 		t.Rate = wiring.Rate{Calls: p.Rate, Per: cmp.Or(p.Per, time.Minute)}
 	}
 }
-
-// describe returns the tool that an entry of tools/list defines, less its handler.
-func describe(definition json.RawMessage) (t wiring.Tool, _ error) {
-	var known struct {
-		Name, Title, Description  string
-		InputSchema, OutputSchema json.RawMessage
-		Annotations               mcp.ToolAnnotation
-		Execution                 mcp.ToolExecution
-	}
-	if err := errors.Join(json.Unmarshal(definition, &known), json.Unmarshal(definition, &t.Members)); err != nil {
-		return t, err
-	}
-	t.Name, t.Title, t.Description, t.Input = runtime.ToolName(known.Name), known.Title, known.Description, string(known.InputSchema)
-	if string(known.OutputSchema) != "null" {
-		t.Output = string(known.OutputSchema)
-	}
-	if hint := known.Annotations.DestructiveHint; hint != nil && *hint {
-		t.Destructive = wiring.Yes
-	}
-	if hint := known.Annotations.ReadOnlyHint; hint != nil && *hint {
-		t.ReadOnly, t.Destructive = wiring.Yes, 0 // the protocol gives the other hint no meaning then
-	}
-	for _, member := range []string{"name", "title", "description", "inputSchema", "outputSchema", "execution"} {
-		delete(t.Members, member)
-	}
-	switch {
-	case !legalName.MatchString(known.Name):
-		return t, fmt.Errorf("illegal tool name %q", known.Name)
-	case !strings.HasPrefix(t.Input, "{"):
-		return t, fmt.Errorf("tool %q has no input schema", known.Name)
-	case known.Execution.TaskSupport == mcp.TaskSupportRequired:
-		return t, fmt.Errorf("tool %q runs only as a task", known.Name)
-	}
-	return t, nil
-}
-
-// Mount returns a controller for tools that were written for mcp-go. Their
-// handlers reach their session through [runtime.FromContext].
-func Mount(policy Policy, tools ...server.ServerTool) (runtime.Controller, error) {
-	var mounted local
-	errs := policy.check()
-	for _, own := range tools {
-		definition, err := json.Marshal(own.Tool)
-		if err == nil && own.Handler == nil {
-			err = errors.New("it has no handler")
-		}
-		var t wiring.Tool
-		if err == nil {
-			t, err = describe(definition)
-		}
-		if err != nil {
-			errs = errors.Join(errs, fmt.Errorf("tool %q: %w", own.Tool.Name, err))
-		}
-		policy.apply(&t, "mounted:"+tools[0].Tool.Name)
-		t.Handler.Raw = own.Handler
-		mounted.Tools = append(mounted.Tools, t)
-	}
-	errs = errors.Join(errs, policy.checkUsed(mounted.Tools), policy.checkWaiver())
-	if errs != nil {
-		return nil, fmt.Errorf("upstream: %w", errs)
-	}
-	return mounted, nil
-}
-
-type local wiring.Controller
-
-func (l local) NitrogenController() wiring.Controller { return wiring.Controller(l) }

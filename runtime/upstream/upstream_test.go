@@ -76,7 +76,9 @@ func (r *remote) add(name string, run func(context.Context, mcp.CallToolRequest)
 const remoteTools = "up_die up_echo up_fail up_grow up_slow up_wait"
 
 func TestMain(m *testing.M) {
-	if os.Getenv("GIVEN") == "" {
+	if part := os.Getenv("PART"); part != "" {
+		play(part)
+	} else if os.Getenv("GIVEN") == "" {
 		m.Run()
 	} else if err := server.NewStdioServer(newRemote().MCPServer).Listen(context.Background(), stalling{}, os.Stdout); err != nil {
 		panic(err)
@@ -89,6 +91,20 @@ func web(t *testing.T, r *remote, down *atomic.Bool, options ...server.Streamabl
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if down.Load() {
 			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(s.Close)
+	return s.URL
+}
+
+// modernWeb serves a remote that speaks only 2026-07-28.
+func modernWeb(t *testing.T, r *remote) string {
+	handler := server.NewStreamableHTTPServer(r.MCPServer, server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)))
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Protocol-Version") != mt.Modern {
+			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
 		handler.ServeHTTP(w, r)
@@ -114,7 +130,7 @@ func TestEverythingPassesThrough(t *testing.T) {
 	t.Setenv("SECRET", "leaked")
 	for name, config := range map[string]func(*testing.T) upstream.Config{
 		"stdio":           func(*testing.T) upstream.Config { return command() },
-		"http/2026-07-28": func(t *testing.T) upstream.Config { return upstream.Config{URL: web(t, newRemote(), new(atomic.Bool))} },
+		"http/2026-07-28": func(t *testing.T) upstream.Config { return upstream.Config{URL: modernWeb(t, newRemote())} },
 		"http/initialize": func(t *testing.T) upstream.Config {
 			return upstream.Config{URL: web(t, newRemote(), new(atomic.Bool), server.WithStreamableHTTPProtocolVersions(mt.Legacy))}
 		},

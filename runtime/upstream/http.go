@@ -1,0 +1,53 @@
+package upstream
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"mime"
+	"net/http"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+func (u *Upstream) openURL(l *link) (transport.Interface, error) {
+	close(l.released)
+	web := *cmp.Or(u.config.HTTPClient, new(http.Client))
+	web.Transport = vettingTransport{cmp.Or(web.Transport, http.DefaultTransport), eventStream{u.config.MaxMessageBytes}}
+	over, err := transport.NewStreamableHTTP(u.config.URL,
+		transport.WithHTTPBasicClient(&web), transport.WithHTTPHeaders(u.config.Headers),
+		transport.WithHTTPLogger(u.log), transport.WithHTTPMaxMessageBytes(u.config.MaxMessageBytes),
+		transport.WithContinuousListening()) //nolint:staticcheck // servers of the initialize era announce changes there
+	return httpTap{over, l}, err
+}
+
+// vettingTransport passes each stream of events through an [eventStream].
+type vettingTransport struct {
+	next   http.RoundTripper
+	events eventStream
+}
+
+func (t vettingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{newLines(response.Body, t.events.next), response.Body}
+	}
+	return response, nil
+}
+
+// paramHeaders returns the headers in which 2026-07-28 has a call repeat some of its arguments.
+func paramHeaders(inputSchema string, arguments json.RawMessage) http.Header {
+	header := http.Header{}
+	params := []byte(`{"arguments":` + string(arguments) + `}`)
+	for name, value := range mcp.GenerateParamHeaders(&mcp.Tool{RawInputSchema: json.RawMessage(inputSchema)}, params) {
+		header.Set(name, value)
+	}
+	return header
+}
