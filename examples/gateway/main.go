@@ -64,7 +64,8 @@ func run(target []string) error {
 		return err
 	}
 	srv, err := runtime.NewServer("gateway", "1.0.0",
-		runtime.WithControllers(gate, tools), runtime.WithDisclosure(disclosure), runtime.WithSessionHeader("X-Session-Id"))
+		runtime.WithControllers(gate, tools), runtime.WithInstructions(tools.Instructions()),
+		runtime.WithDisclosure(disclosure), runtime.WithSessionHeader("X-Session-Id"))
 	if err != nil {
 		return err
 	}
