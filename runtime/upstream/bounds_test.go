@@ -56,6 +56,14 @@ func TestWhatOnlyLooksLikeABrokenReplyEndsNoCall(t *testing.T) {
 	mt.Equal(t, "an event of two lines", through(t, script(faulty).web(t, asEvents)).Call("up_folded", nil).Text, "two lines")
 }
 
+func TestReplyLostInOtherOutputEndsWithTheTimeout(t *testing.T) {
+	var log mt.Log
+	config, _ := playing(t, "faulty")
+	config.Logger, config.Policy.Timeout = log.Logger(), time.Second
+	through(t, config).WantError("up_run-on", nil, "timed out")
+	mt.Eventually(t, "the log to tell", func() bool { return strings.Contains(log.String(), "upstream output skipped") })
+}
+
 func TestCommandThatWritesNoNewlineIsStartedAgain(t *testing.T) {
 	var log mt.Log
 	config, diary := playing(t, "faulty")

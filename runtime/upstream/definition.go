@@ -18,7 +18,7 @@ var (
 	portableName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 )
 
-const legalNames = "use up to 128 ASCII letters, digits, _, - and ."
+const legalNames = "use up to 128 ASCII letters, digits, dots, _ and -"
 
 // description is what an entry of tools/list says.
 type description struct {

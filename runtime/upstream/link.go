@@ -73,7 +73,7 @@ func (u *Upstream) open(ctx context.Context, first opening) (*link, error) {
 	}
 	options := []client.ClientOption{client.WithManualInputRoundTrips(), client.WithDiscoverTimeout(u.config.times.discover)}
 	if first == byInitialize {
-		options = append(options, client.WithLegacyProtocolOnly())
+		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 	}
 	l.Client = client.NewClient(over, options...)
 	l.OnNotification(u.notified)

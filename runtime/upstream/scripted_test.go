@@ -211,7 +211,7 @@ func restless(r request) string {
 // faulty has a tool for each way of answering badly.
 func faulty(r request) string {
 	if r.Method == "tools/list" {
-		return r.result(listOf("say,pid,die,hang,sized,endless,nan,garbled,chatty,folded"))
+		return r.result(listOf("say,pid,die,hang,sized,endless,nan,garbled,chatty,run-on,folded"))
 	}
 	switch r.Params.Name {
 	case "pid":
@@ -238,6 +238,8 @@ func faulty(r request) string {
 		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":[1]}`, r.ID)
 	case "chatty":
 		return fmt.Sprintf("sending %s\n{\"id\":%s,\"took\":NaN}\n\n%s", r.text("a log line"), r.ID, r.text("the reply"))
+	case "run-on":
+		return "working..." + r.text("lost")
 	case "folded":
 		return r.result("\n" + `{"content":[{"type":"text","text":"two lines"}]}`)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -33,7 +32,7 @@ func shapes(t *testing.T, raw mt.Raw, tool string) (input, output, content json.
 	}
 	for _, response := range []mt.Response{raw.Post("tools/list", nil), raw.Call(tool, nil)} {
 		response.Want(t, http.StatusOK, `"result"`)
-		mt.Must(t, json.NewDecoder(strings.NewReader(response.Body[strings.Index(response.Body, "{"):])).Decode(&reply))
+		mt.Must(t, json.Unmarshal([]byte(response.Body), &reply))
 	}
 	mt.Equal(t, "tools", len(reply.Result.Tools), 1)
 	return reply.Result.Tools[0].InputSchema, reply.Result.Tools[0].OutputSchema, reply.Result.StructuredContent
