@@ -9,9 +9,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/identity"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
+	"github.com/nitrogen/nitrogen/runtime/internal/identity"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
@@ -124,7 +123,7 @@ func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
 		return refusal
 	}
 	id, err := r.server.approvals.Submit(ctx, c.tool, about, open, c.round.Earlier.Confirmed)
-	if err = cmp.Or(err, r.server.watch(ctx)); err != nil {
+	if err = cmp.Or(err, r.server.hub.Watch(ctx)); err != nil {
 		return c.stop(ctx, approvals.Explain(c.tool, err))
 	}
 

@@ -81,7 +81,7 @@ func (c *call) askForMCPGo(ctx context.Context, question mcp.InputRequest) (mcp.
 		answers, err := c.round.Input(questions)
 		return answers[key], err
 	}
-	if err := errors.Join(c.round.CanAsk(questions), r.server.watch(ctx)); err != nil {
+	if err := errors.Join(c.round.CanAsk(questions), r.server.hub.Watch(ctx)); err != nil {
 		return mcp.InputResponse{}, err
 	}
 	answers, err := r.courier().Ask(ctx, r.message.Peer, questions)
@@ -132,7 +132,7 @@ func (r *request) courier() dialogue.Courier {
 func (c *call) collectAnswers(ctx context.Context, asked *outcome) (mcp.MultiRoundTripParams, *outcome) {
 	r := c.request
 	next := mcp.MultiRoundTripParams{RequestState: asked.Result.RequestState}
-	if err := r.server.watch(ctx); err != nil {
+	if err := r.server.hub.Watch(ctx); err != nil {
 		return next, c.unfinished(r.server.keeper.Failure(err))
 	}
 	responses, err := r.courier().Ask(ctx, r.message.Peer, asked.Result.InputRequests)

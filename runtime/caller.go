@@ -1,11 +1,9 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/bearer"
@@ -127,16 +125,11 @@ func (s *Server) unauthorized(ctx context.Context, err error) *wire.Failure {
 	if errors.Is(err, ErrCannotVerify) {
 		return wire.NewFailure(http.StatusServiceUnavailable, 0, "Credentials cannot be verified now. Try again.")
 	}
-	var params []string
-	if !errors.Is(err, errNoCredentials) {
-		params = append(params, `error="invalid_token"`)
-	}
+	challenge := ""
 	for _, a := range s.config.authenticators {
-		if challenger, ok := a.(interface{ Challenge() string }); ok {
-			params = append(params, challenger.Challenge())
-			break
+		if challenger, ok := a.(interface{ Challenge() string }); ok && challenge == "" {
+			challenge = challenger.Challenge()
 		}
 	}
-	challenge := "Bearer " + cmp.Or(strings.Join(params, ", "), `realm="mcp"`)
-	return &wire.Failure{Status: http.StatusUnauthorized, Message: "Unauthorized.", Challenge: challenge}
+	return wire.Unauthorized(challenge, !errors.Is(err, errNoCredentials))
 }

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
-
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-
-	"github.com/nitrogen/nitrogen/runtime/internal/embedding"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/embedding"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -44,19 +42,10 @@ func newCatalog(cfg *config, sources []policy.Source) (*policy.Catalog, error) {
 	options := policy.Options{
 		Disclosure: mode, Narrowed: cfg.narrowed, Starting: cfg.defaultVisible, Labels: cfg.labels,
 		Absent: cfg.absent, Edit: cfg.edit,
-		Builtins: disclosure.Builtins(mode), List: cfg.listing,
-	}
-	if hasTasks(sources) {
-		options.Builtins = append(options.Builtins, tasks.Builtins()...)
+		Builtins: append(disclosure.Builtins(mode), tasks.Builtins(sources)...), List: cfg.listing,
 	}
 	catalog, err := policy.NewCatalog(options, sources)
 	return catalog, errors.Join(embedding.Check(cfg.controllers, sources), err)
-}
-
-func hasTasks(sources []policy.Source) bool {
-	return slices.ContainsFunc(sources, func(source policy.Source) bool {
-		return slices.ContainsFunc(source.Tools, func(t wiring.Tool) bool { return t.Task })
-	})
 }
 
 // sources asks each controller what it declares now.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/metadata"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
@@ -26,7 +27,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	routes.Handle("/mcp", endpoint)
 	routes.Handle("/mcp/{$}", endpoint)
 	routes.Handle("GET /readyz", s.ReadyHandler())
-	s.mountMetadata(routes)
+	described := s.MetadataHandler()
+	routes.Handle("/.well-known/oauth-protected-resource", described)
+	routes.Handle("/.well-known/oauth-protected-resource/", described)
 	s.log.Info("serving MCP", "url", "http://"+listener.Addr().String()+"/mcp")
 	return endpoint.Serve(ctx, listener, routes, s.Shutdown)
 }
@@ -46,12 +49,28 @@ func (s *Server) ReadyHandler() http.Handler {
 		}
 		err := s.keeper.Ping(r.Context(), len(s.config.authenticators) == 0)
 		if err == nil && s.config.sharesStore {
-			err = s.watch(r.Context())
+			err = s.hub.Watch(r.Context())
 		}
 		if err != nil {
 			http.Error(w, s.keeper.Failure(err).Message, http.StatusServiceUnavailable)
 		}
 	})
+}
+
+// MetadataHandler serves the document of RFC 9728, which tells a client where to
+// get a token. It names the issuers of all the server's authenticators, in their
+// order, and answers 404 if none has any.
+//
+// [Server.Serve] mounts it. On a mux of your own, mount it at
+// /.well-known/oauth-protected-resource followed by the path of the resource.
+func (s *Server) MetadataHandler() http.Handler {
+	var sources []http.Handler
+	for _, a := range s.config.authenticators {
+		if source, ok := a.(http.Handler); ok {
+			sources = append(sources, source)
+		}
+	}
+	return metadata.Merge(sources, s.log)
 }
 
 func (s *Server) endpoint() *transport.HTTP {

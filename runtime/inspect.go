@@ -8,10 +8,9 @@ import (
 	"slices"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/naming"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/store"
-
-	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
 // FindSession returns the session that a client reaches with a session id, a
@@ -47,14 +46,8 @@ func (s *Server) InspectSession(ctx context.Context, ref SessionRef) (info Sessi
 		return info, err
 	}
 	catalog, state := s.catalog.Load(), found.Session
-	for _, t := range catalog.All() {
-		if state.SwitchedOn(t) {
-			info.SwitchedOn = append(info.SwitchedOn, t.Name)
-		}
-		if state.Revoked(t) || found.Everyone.Caller.Revoked.Covers(t) {
-			info.Revoked = append(info.Revoked, t.Name)
-		}
-	}
+	info.SwitchedOn = catalog.NamesOf(state.SwitchedOn)
+	info.Revoked = catalog.NamesOf(func(t *policy.Tool) bool { return state.Revoked(t) || found.Everyone.Caller.Revoked.Covers(t) })
 	info.Roles = slices.Clone(state.Session.Roles)
 	info.Labels = slices.Clone(state.Session.Labels)
 	info.States = catalog.States(state)

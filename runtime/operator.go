@@ -7,11 +7,10 @@ import (
 	"fmt"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/naming"
-	"github.com/nitrogen/nitrogen/runtime/internal/store"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/seal"
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 )
 
 // ClearLabels takes labels from a session, and tells its clients. The model may still have

@@ -11,10 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/store"
-
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/nitrogen/nitrogen/runtime/internal/store"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 )
 

@@ -116,19 +116,10 @@ func (c *call) outcomeOf(ctx context.Context, output any, err error) *outcome {
 
 // bounded returns the outcome without its result, if that is past the server's limit.
 func (c *call) bounded(o *outcome) *outcome {
-	limit := c.request.server.config.maxResultBytes
-	if limit == 0 || o.Asks() {
-		return o
+	if smaller, isCut := o.Within(c.request.server.config.maxResultBytes, c.tool); isCut {
+		return &outcome{Outcome: smaller, succeeded: o.succeeded, reason: reasons.TooLarge}
 	}
-	size := o.Size()
-	if size <= limit {
-		return o
-	}
-	text := fmt.Sprintf("%s ran, but its result has %d bytes, and only %d may be sent. Ask for less, as with a narrower query or a smaller page.", c.tool, size, limit)
-	if !c.tool.OnlyReads() {
-		text += " What the call did is done, so do not repeat it only to see its result."
-	}
-	return &outcome{Outcome: wire.ToolError(text), succeeded: o.succeeded, reason: reasons.TooLarge}
+	return o
 }
 
 // failed returns the outcome of an error from a tool's handler or method.

@@ -6,12 +6,11 @@ package runtime
 import (
 	"context"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
@@ -45,7 +44,7 @@ func (r *request) profile() policy.Profile {
 // Initialize implements [wire.Service].
 func (r *request) Initialize(ctx context.Context, client policy.Profile, handshake []byte) *wire.Failure {
 	if r.sender.local != nil {
-		r.initialized = r.sender.local.initialize(client, handshake)
+		r.initialized = r.sender.local.said.Initialize(client, handshake)
 		return nil
 	}
 	if r.sender.ID == "" {
@@ -117,7 +116,7 @@ func (r *request) Unsubscribe(ctx context.Context, uri string) *wire.Failure {
 // remember edits the client's profile, and tells its streams.
 func (r *request) remember(ctx context.Context, edit sessions.ProfileEdit) *wire.Failure {
 	if r.sender.local != nil {
-		return r.sender.local.remember(edit)
+		return r.sender.local.said.Remember(edit)
 	}
 	if r.sender.ID == "" {
 		return wire.NoProtocolSession

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/meter"
-	"github.com/nitrogen/nitrogen/runtime/internal/naming"
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/meter"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
 	"github.com/nitrogen/nitrogen/runtime/internal/observe"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
@@ -115,7 +114,9 @@ func (r *request) dispatch(ctx context.Context) wire.Reply {
 
 // read brings the request's view up to date, and extends its session's life.
 func (r *request) read(ctx context.Context) *wire.Failure {
-	r.server.watchSoon()
+	if r.server.config.sharesStore {
+		r.server.hub.WatchSoon()
+	}
 	r.recall = r.server.recall(ctx, r.sender.Session)
 	err := r.load(ctx, r.server.config.ttl)
 	switch {
@@ -247,7 +248,7 @@ func (r *request) announce(ctx context.Context, n sessions.News) (toStreams poli
 // recall returns a session's place in the memory of when= methods. The memory is
 // right only while this replica hears of what the others do.
 func (s *Server) recall(ctx context.Context, session naming.Name) condition.Recall {
-	if s.conditions == nil || !session.Shared() || s.watch(ctx) != nil {
+	if s.conditions == nil || !session.Shared() || s.hub.Watch(ctx) != nil {
 		return condition.Recall{}
 	}
 	return s.conditions.Recall(session.Key)

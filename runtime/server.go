@@ -10,13 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/meter"
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/approvals"
 	"github.com/nitrogen/nitrogen/runtime/internal/condition"
+	"github.com/nitrogen/nitrogen/runtime/internal/meter"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -45,8 +44,6 @@ type Server struct {
 	conditions *condition.Memory
 	// sawNoIssuer says that a request has come from a caller without an issuer.
 	sawNoIssuer atomic.Bool
-	// nextWatch is the earliest time for watchSoon to try again.
-	nextWatch atomic.Pointer[time.Time]
 }
 
 // NewServer returns a server that gives name and version to its clients. Its
@@ -59,15 +56,8 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	}
 	sources, errSources := cfg.sources()
 	catalog, errCatalog := newCatalog(&cfg, sources)
-	var extensions []string
-	if hasTasks(sources) {
-		extensions = append(extensions, wire.TasksExtension)
-	}
-	if catalog.HasSkills() {
-		extensions = append(extensions, wire.SkillsExtension)
-	}
 	protocol, errProtocol := wire.NewProtocol(wire.Config{
-		Name: name, Version: version, Lists: catalog.Present(), Extensions: extensions, Options: cfg.mcpOptions, Log: cfg.log,
+		Name: name, Version: version, Lists: catalog.Present(), Extensions: wire.ExtensionsOf(catalog), Options: cfg.mcpOptions, Log: cfg.log,
 	})
 	needsSessions, errSessions := cfg.needsSessions(catalog)
 	errs = append(errs, errSources, errCatalog, errSessions, cfg.checkDisclosure(), errProtocol)
@@ -94,11 +84,13 @@ func NewServer(name, version string, options ...Option) (*Server, error) {
 	if s.conditions != nil || cfg.sharesStore {
 		observe = s.observe
 	}
-	s.hub = notify.NewHub(cfg.store.Watch, observe)
+	s.hub = notify.NewHub(cfg.store.Watch, observe, s.log)
 	s.tasks = tasks.NewBoard(tasks.Config{Keeper: s.keeper, Shared: cfg.sharesStore, Hub: s.hub, Log: s.log, Lost: s.auditLostTask})
 	s.approvals = approvals.NewDesk(approvals.Config{Keeper: s.keeper, Hub: s.hub, Stopped: s.tracker.Stopped(), Post: s.postApproval})
 	s.warnOfLimits(sources)
-	s.watchSoon()
+	if cfg.sharesStore {
+		s.hub.WatchSoon() // it must hear of other replicas' debts even if none of its clients has a stream
+	}
 	s.followTransientTools(sources)
 	return s, nil
 }
@@ -144,33 +136,6 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		s.keeper.SettleAtLast(ctx)
 		s.hub.Close()
 	})
-}
-
-// watch makes sure that this replica gets the store's events.
-func (s *Server) watch(ctx context.Context) error {
-	if s.hub.Watching() {
-		return nil
-	}
-	ctx, cancel := sessions.Bounded(ctx)
-	defer cancel()
-	return s.hub.Watch(ctx)
-}
-
-// watchSoon is watch in the background, for a server that may have replicas. It must
-// hear of their debts even if none of its clients has a stream.
-func (s *Server) watchSoon() {
-	if !s.config.sharesStore || s.hub.Watching() {
-		return
-	}
-	next := s.nextWatch.Load()
-	if next != nil && time.Now().Before(*next) || !s.nextWatch.CompareAndSwap(next, new(time.Now().Add(sessions.Timeout))) {
-		return
-	}
-	go func() {
-		if err := s.watch(context.Background()); err != nil {
-			s.log.Warn("not yet hearing from other replicas", "error", err)
-		}
-	}()
 }
 
 // observe sees each of the store's events. A nil event says that some may have been lost.

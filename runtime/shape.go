@@ -8,11 +8,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
 	"sync/atomic"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/naming"
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
-	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -72,9 +69,7 @@ type localClient struct {
 	// following says that the connection hears of changes that are made elsewhere.
 	following atomic.Bool
 
-	mu        sync.Mutex
-	profile   policy.Profile
-	handshake []byte
+	said sessions.Said
 }
 
 // identify returns the sender of a message of either era.
@@ -117,23 +112,4 @@ func (c *localClient) follow(ctx context.Context, r *request) *wire.Failure {
 	return nil
 }
 
-func (c *localClient) describe() wire.Session {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return wire.Session{ID: c.own.Key.Session, Profile: c.profile, Handshake: c.handshake}
-}
-
-// initialize reports whether this is the connection's first.
-func (c *localClient) initialize(profile policy.Profile, handshake []byte) (first bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	first = c.handshake == nil
-	c.profile, c.handshake = profile, handshake
-	return first
-}
-
-func (c *localClient) remember(edit sessions.ProfileEdit) *wire.Failure {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return edit(&c.profile)
-}
+func (c *localClient) describe() wire.Session { return c.said.Session(c.own.Key.Session) }

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
@@ -42,7 +41,7 @@ func (r *request) Listen(ctx context.Context, lists policy.Lists, uris []string)
 // events. subscriptions gives the URIs that it watches, as of a read of its session.
 func (r *request) openStream(ctx context.Context, listener notify.Listener, subscriptions func(*request) []string) (wire.Stream, *wire.Failure) {
 	server, from := r.server, r.sender
-	if err := server.watch(ctx); err != nil {
+	if err := server.hub.Watch(ctx); err != nil {
 		return nil, server.keeper.Failure(err)
 	}
 	viewOf := func(read *request) notify.View {

@@ -10,16 +10,15 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
-	"github.com/nitrogen/nitrogen/runtime/internal/naming"
-	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
-
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/dialogue"
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
+	"github.com/nitrogen/nitrogen/runtime/internal/naming"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/sessions"
 	"github.com/nitrogen/nitrogen/runtime/internal/tasks"
 	"github.com/nitrogen/nitrogen/runtime/internal/transport"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
@@ -52,7 +51,7 @@ func (c *call) startTask(ctx context.Context) *outcome {
 	if refusal := c.checkLimits(ctx); refusal != nil {
 		return refusal
 	}
-	if err := server.watch(ctx); err != nil {
+	if err := server.hub.Watch(ctx); err != nil {
 		return c.stop(ctx, err)
 	}
 	lasting, work, failure := server.tracker.Start(context.WithoutCancel(ctx), "", "", transport.CallWork)
@@ -198,7 +197,7 @@ func (c *call) awaitTask(ctx context.Context, id string, reporter *wire.Reporter
 	if c.round.Earlier.Task != "" {
 		answers = c.round.Earlier.ForRawHandler(c.in.InputResponses).InputResponses
 	}
-	_ = r.server.watch(ctx) // without events, the wait looks every few seconds
+	_ = r.server.hub.Watch(ctx) // without events, the wait looks every few seconds
 	s, err := c.visitor().Await(ctx, id, answers, reporter)
 	switch {
 	case errors.Is(err, tasks.ErrUnknown):

@@ -482,7 +482,8 @@ func TestCallJoinsOnlyATaskWhoseResultIsItsOwn(t *testing.T) {
 		mt.Equal(t, "it joins its own", in("logged in").start("long", args), loggedIn)
 
 		guest := poller{r.replica().serve(r.Controller(taskTools...), handles...).raw(mt.Modern)}
-		mt.Equal(t, "guests with handles join", guest.start("long", args) == guest.start("long", args), false)
+		first := guest.start("long", args)
+		mt.Equal(t, "guests with handles join", guest.start("long", args) == first, false)
 	})
 }
 

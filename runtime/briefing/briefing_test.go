@@ -2,6 +2,7 @@ package briefing_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,9 +16,6 @@ import (
 	"testing/synctest"
 
 	"github.com/mark3labs/mcp-go/mcp"
-
-	"crypto/rand"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/unicode/norm"
 

@@ -143,6 +143,22 @@ func (l *Ledger) leaveUntold(changed policy.Lists) bool {
 	return !l.committed
 }
 
+// Allowed returns what to commit of the changes that a handler has made, with those of its directive.
+// finished is false for a round that asks, or whose handler has not run.
+func (l *Ledger) Allowed(made []policy.Change, finished, succeeded bool) []policy.Change {
+	switch {
+	case !finished:
+		return policy.Removals(made)
+	case !succeeded:
+		return slices.Concat(l.Tool.OnFailure, policy.Removals(made))
+	}
+	changes := slices.Concat(l.Tool.OnSuccess, made)
+	if !l.View.Name.Exists() {
+		return changes
+	}
+	return l.View.Catalog.WithNote(l.View.Facts.State, l.Tool, changes)
+}
+
 // Receipt is what a commit did.
 type Receipt struct {
 	// After is the session as the call leaves it.

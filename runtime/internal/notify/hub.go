@@ -3,9 +3,11 @@ package notify
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
@@ -18,6 +20,7 @@ type Hub struct {
 	source Source
 	// observe, if set, sees every event. A nil event says that some may have been lost.
 	observe func(*Event)
+	log     *slog.Logger
 
 	// turn is held while subscribing and unsubscribing. It is apart from mu because
 	// the store may deliver meanwhile, and a channel so that waiting for it can time out.
@@ -25,6 +28,8 @@ type Hub struct {
 	unsubscribe func()
 	watching    atomic.Bool
 	closed      chan struct{}
+	// nextWatch is the earliest time for WatchSoon to try again.
+	nextWatch atomic.Pointer[time.Time]
 
 	mu        sync.RWMutex
 	byKey     map[Key]map[*Stream]struct{}
@@ -34,16 +39,40 @@ type Hub struct {
 
 // NewHub returns a hub that subscribes when it is first needed. observe may be nil,
 // and must not block.
-func NewHub(source Source, observe func(*Event)) *Hub {
+func NewHub(source Source, observe func(*Event), log *slog.Logger) *Hub {
 	return &Hub{
-		source: source, observe: observe,
+		source: source, observe: observe, log: log,
 		turn: make(chan struct{}, 1), closed: make(chan struct{}), mailboxes: map[string]chan string{},
 		bells: map[Key]map[chan struct{}]struct{}{},
 	}
 }
 
-// Watch subscribes to the store's events, unless the hub already has. ctx must have a deadline.
+// watchTimeout bounds an attempt to subscribe.
+const watchTimeout = 3 * time.Second
+
+// WatchSoon is Watch in the background. It makes at most one attempt in any watchTimeout.
+func (h *Hub) WatchSoon() {
+	if h.Watching() {
+		return
+	}
+	next := h.nextWatch.Load()
+	if next != nil && time.Now().Before(*next) || !h.nextWatch.CompareAndSwap(next, new(time.Now().Add(watchTimeout))) {
+		return
+	}
+	go func() {
+		if err := h.Watch(context.Background()); err != nil {
+			h.log.Warn("not yet hearing from other replicas", "error", err)
+		}
+	}()
+}
+
+// Watch subscribes to the store's events, unless the hub already has. It is not cancelled with ctx.
 func (h *Hub) Watch(ctx context.Context) error {
+	if h.Watching() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), watchTimeout)
+	defer cancel()
 	select {
 	case h.turn <- struct{}{}:
 		defer func() { <-h.turn }()

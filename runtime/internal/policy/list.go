@@ -101,9 +101,14 @@ func (c *Catalog) Differ(known Lists, tools []*Tool, a, b Facts) Lists {
 }
 
 // Flipped returns the tools that are revoked in one of two states but not the other.
-func (c *Catalog) Flipped(a, b *State, revoked func(*State, *Tool) bool) (names []Name) {
+func (c *Catalog) Flipped(a, b *State, revoked func(*State, *Tool) bool) []Name {
+	return c.NamesOf(func(t *Tool) bool { return revoked(a, t) != revoked(b, t) })
+}
+
+// NamesOf returns the names of the tools that pass a test.
+func (c *Catalog) NamesOf(passes func(*Tool) bool) (names []Name) {
 	for _, t := range c.all {
-		if revoked(a, t) != revoked(b, t) {
+		if passes(t) {
 			names = append(names, t.Name)
 		}
 	}

@@ -24,7 +24,7 @@ func (s *Keeper) IsClaimed(ctx context.Context, key Key) (bool, error) {
 func (s *Keeper) Claim(ctx context.Context, key Key) (context.Context, *claim.Held, error) {
 	owner := rand.Text()
 	return claim.Lease{
-		Timeout: Timeout,
+		Timeout: timeout,
 		Take: func() (bool, error) {
 			ctx, cancel := s.bound(ctx)
 			defer cancel()

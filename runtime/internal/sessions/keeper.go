@@ -21,8 +21,8 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
-// Timeout bounds one operation on the store.
-const Timeout = 3 * time.Second
+// timeout bounds one operation on the store.
+const timeout = 3 * time.Second
 
 // Key is runtime.Key.
 type Key = store.Key
@@ -58,17 +58,17 @@ func NewKeeper(stopped context.Context, in store.Store, ttl time.Duration, catal
 	return s
 }
 
-// Bounded bounds a store operation and shields it from a client that leaves.
-func Bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), Timeout)
+// bounded bounds a store operation and shields it from a client that leaves.
+func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), timeout)
 }
 
-// bound is Bounded. It saves the timer where the store never waits.
+// bound is bounded. It saves the timer where the store never waits.
 func (s *Keeper) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	if _, local := s.store.(*memory.Store); local {
 		return ctx, func() {}
 	}
-	return Bounded(ctx)
+	return bounded(ctx)
 }
 
 // Failure logs an error from the store and says what the client may know of it.
@@ -189,7 +189,7 @@ func (s *Keeper) Put(ctx context.Context, key Key, record []byte, events []notif
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := Bounded(ctx)
+	ctx, cancel := bounded(ctx)
 	defer cancel()
 	for old := loaded.Records[0]; old.Session != nil || record != nil; {
 		current, swapped, err := s.store.Swap(ctx, store.Update{

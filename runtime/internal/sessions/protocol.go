@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/nitrogen/nitrogen/runtime/internal/naming"
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
@@ -94,4 +95,34 @@ func (s *Keeper) EndName(ctx context.Context, key Key, told string, handles bool
 		return next, []notify.Event{{Key: key, Reread: true}}, nil
 	})
 	return ended, err
+}
+
+// Said is what a client on a byte stream has said of itself. It stays in the process, since no other can serve that client.
+type Said struct {
+	mu        sync.Mutex
+	profile   policy.Profile
+	handshake []byte
+}
+
+// Session describes the client, whose session has the given id.
+func (s *Said) Session(id string) wire.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return wire.Session{ID: id, Profile: s.profile, Handshake: s.handshake}
+}
+
+// Initialize takes an initialize, and reports whether it is the client's first.
+func (s *Said) Initialize(profile policy.Profile, handshake []byte) (first bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first = s.handshake == nil
+	s.profile, s.handshake = profile, handshake
+	return first
+}
+
+// Remember edits the client's profile.
+func (s *Said) Remember(edit ProfileEdit) *wire.Failure {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return edit(&s.profile)
 }

@@ -1,6 +1,9 @@
 package tasks
 
 import (
+	"slices"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -10,8 +13,14 @@ type ToolInput struct {
 	ID string `json:"id"`
 }
 
-// Builtins returns their definitions.
-func Builtins() []wiring.Tool {
+// Builtins returns their definitions, if one of the sources has a task.
+func Builtins(sources []policy.Source) []wiring.Tool {
+	hasTask := func(source policy.Source) bool {
+		return slices.ContainsFunc(source.Tools, func(t wiring.Tool) bool { return t.Task })
+	}
+	if !slices.ContainsFunc(sources, hasTask) {
+		return nil
+	}
 	const input = `{"type":"object","properties":{"id":{"type":"string","description":"The id of the task."}},"required":["id"],"additionalProperties":false}`
 	return []wiring.Tool{{
 		Name: wire.AwaitTool, Input: input, ReadOnly: wiring.Yes,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -42,6 +43,14 @@ func Internal(message string) *Failure {
 // InvalidParams returns the failure of a request whose params cannot be acted on.
 func InvalidParams(message string) *Failure {
 	return NewFailure(http.StatusOK, mcp.INVALID_PARAMS, message)
+}
+
+// Unauthorized returns the failure of a request without good credentials. params are the authenticator's, and may be empty.
+func Unauthorized(params string, hadCredentials bool) *Failure {
+	if hadCredentials {
+		params = strings.TrimSuffix(`error="invalid_token", `+params, ", ")
+	}
+	return &Failure{Status: http.StatusUnauthorized, Message: "Unauthorized.", Challenge: "Bearer " + cmp.Or(params, `realm="mcp"`)}
 }
 
 // RepeatedHeader returns the failure of a request that has a header twice.

@@ -1,11 +1,14 @@
 package wire
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 )
 
 // Outcome is how an invocation ended: with a failure, or with a result.
@@ -35,8 +38,24 @@ func Questions(requests mcp.InputRequests, state string) Outcome {
 // Asks reports whether the outcome is questions for the client.
 func (o Outcome) Asks() bool { return o.Result.NeedsInput() }
 
-// Size returns the bytes of what a model is given. A tool's structured content repeats its text, so the larger of them counts.
-func (o Outcome) Size() int {
+// Within returns a tool error in place of an outcome of t that is larger than limit, and reports whether it has. Zero is no limit.
+func (o Outcome) Within(limit int, t *policy.Tool) (_ Outcome, isCut bool) {
+	if limit == 0 || o.Asks() {
+		return o, false
+	}
+	size := o.size()
+	if size <= limit {
+		return o, false
+	}
+	text := fmt.Sprintf("%s ran, but its result has %d bytes, and only %d may be sent. Ask for less, as with a narrower query or a smaller page.", t, size, limit)
+	if !t.OnlyReads() {
+		text += " What the call did is done, so do not repeat it only to see its result."
+	}
+	return ToolError(text), true
+}
+
+// size returns the bytes of what a model is given. A tool's structured content repeats its text, so the larger of them counts.
+func (o Outcome) size() int {
 	if o.Failure != nil {
 		return len(o.Failure.Message)
 	}

@@ -42,6 +42,17 @@ type Protocol struct {
 	inCore context.Context
 }
 
+// ExtensionsOf returns the extensions that a catalogue's tools need.
+func ExtensionsOf(catalog *policy.Catalog) (extensions []string) {
+	if catalog.Builtin(AwaitTool) != nil {
+		extensions = append(extensions, TasksExtension)
+	}
+	if catalog.HasSkills() {
+		extensions = append(extensions, SkillsExtension)
+	}
+	return extensions
+}
+
 // NewProtocol sets up both ways. Its error names each option that cannot work.
 func NewProtocol(config Config) (*Protocol, error) {
 	observed, err := vetOptions(config.Options)

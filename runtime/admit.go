@@ -1,0 +1,108 @@
+package runtime
+
+// The first step of a call: the rule, and the gate that the call may open on its way.
+
+import (
+	"context"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
+	"github.com/nitrogen/nitrogen/runtime/internal/ledger"
+	"github.com/nitrogen/nitrogen/runtime/internal/policy"
+	"github.com/nitrogen/nitrogen/runtime/internal/reasons"
+	"github.com/nitrogen/nitrogen/runtime/internal/wire"
+)
+
+// admit applies the rule, and checks what else came with the call.
+func (c *call) admit(ctx context.Context) *outcome {
+	r := c.request
+	// The state is opened first, so that a refusal still brings the notes of the earlier rounds.
+	var badState *wire.Failure
+	c.round.Earlier, badState = c.dialogue().Resume(ctx)
+	c.notes = c.round.Earlier.Notes
+	switch {
+	case r.toolCall.Mistake != "":
+		return c.decline(ctx, reasons.MalformedCall, r.toolCall.Mistake)
+	case c.handleLost():
+		return c.decline(ctx, reasons.UnknownSession, disclosure.UnknownHandle)
+	case r.view.Catalog.Disclosure() == policy.Inline && r.toolCall.Name == disclosure.ListTools:
+		return &outcome{Outcome: disclosure.ListVisible(r.view.Catalog, r.view.Facts)}
+	}
+	if answered := c.followTask(ctx, badState); answered != nil {
+		return answered
+	}
+	if err := c.passGate(ctx); err != nil {
+		return c.stop(ctx, err)
+	}
+	if refusal := c.applyRule(ctx); refusal != nil {
+		return refusal
+	}
+	if c.origin != nil && disclosure.WaitsForBriefing(c.tool) {
+		return c.decline(ctx, reasons.BriefingFirst, disclosure.BriefingFirst(c.tool))
+	}
+	if !r.toolCall.Wrapped {
+		if mismatch := r.message.CheckHeaders(c.tool, c.in.Arguments); mismatch != nil {
+			return c.reject(ctx, reasons.HeaderMismatch, mismatch)
+		}
+	}
+	if badState != nil {
+		return c.reject(ctx, reasons.BadRequestState, badState)
+	}
+	return nil
+}
+
+// handleLost reports whether the call's handle names no session. One that has
+// never changed was given to no one, though the client may have worked it out.
+func (c *call) handleLost() bool {
+	r := c.request
+	return r.toolCall.Handle != "" && r.view.Facts.State.Session.Revision == 0
+}
+
+// passGate opens the gate for a call that only the gate keeps out, if the gate
+// allows that. It stays open whatever becomes of the call.
+func (c *call) passGate(ctx context.Context) error {
+	r := c.request
+	gates := r.view.Catalog.Gates()
+	if len(gates) == 0 || gates[0].Intercept == nil || c.in.Kind != policy.KindTool || !r.view.Name.Exists() {
+		return nil
+	}
+	origin := r.view.Facts
+	if origin.Obstacle(c.tool).Reason != reasons.Gate || !origin.Visible(gates[0]) {
+		return nil
+	}
+	opened := origin.State.Clone()
+	opened.Session.GateOpen = true
+	if !r.view.At(ctx, opened).Facts.Visible(c.tool) {
+		return nil
+	}
+
+	briefing := gates[0].Intercept(ctx, c.tool.Name, c.in.Arguments)
+	if err := c.request.view.Begin(ctx); err != nil {
+		return err
+	}
+	changes := r.view.Catalog.WithNote(r.view.Facts.State, gates[0], []policy.Change{{Kind: policy.OpenGate}})
+	done, err := ledger.For(r.view, c.tool).Commit(ctx, changes, c.news, false)
+	if err != nil {
+		return err
+	}
+	c.takeReceipt(done, origin)
+	if r.view.Facts.State.Session.GateOpen {
+		c.notes.Briefing, c.origin = briefing, &origin
+	}
+	return nil
+}
+
+func (c *call) applyRule(ctx context.Context) *outcome {
+	r := c.request
+	catalog, facts := r.view.Catalog, r.view.Facts
+	obstacle := facts.Obstacle(c.tool)
+	if obstacle.Reason == "" {
+		return nil
+	}
+	o := &outcome{reason: obstacle.Reason, obstacle: obstacle}
+	if catalog.Disclosure() == policy.Static && c.in.Kind == policy.KindTool && c.tool != nil && catalog.Listed(facts, c.tool) {
+		o.Outcome = wire.ToolError(disclosure.TooEarly(catalog, facts, c.tool, obstacle))
+	} else {
+		o.Failure = wire.NotEnabled(c.in.Kind, c.in.Name, r.message.Modern)
+	}
+	return c.refuse(ctx, o)
+}
