@@ -23,12 +23,14 @@ import (
 // session, and the tools that every way passes through.
 func Explain(ctx context.Context, cfg Config, tool string) error {
 	return run(ctx, cfg, (*job).readServers, func(j *job) error {
-		known := map[string]bool{}
+		known, found := map[string]bool{}, false
 		for _, server := range j.servers {
 			for t := range server.Tools() {
-				if known[t.Name] = true; t.Name != tool {
+				known[t.Name] = true
+				if t.Name != tool && !slices.Contains(model.Names(t.Aliases), tool) {
 					continue
 				}
+				found = true
 				text, err := report.Explain(server, t)
 				if len(j.servers) > 1 {
 					text = "In " + server.Main + ", " + text + "\n"
@@ -38,7 +40,7 @@ func Explain(ctx context.Context, cfg Config, tool string) error {
 				}
 			}
 		}
-		if !known[tool] {
+		if !found {
 			return fmt.Errorf("unknown tool %q%s", tool, diag.Suggest(tool, slices.Collect(maps.Keys(known))))
 		}
 		return nil

@@ -120,6 +120,7 @@ func (j *job) load(ctx context.Context, patterns []string) (err error) {
 		pkg := parse.Package(j.program, root, &j.problems)
 		check.Clashes(pkg, &j.problems)
 		check.TaskTools([]*model.Package{pkg}, &j.problems)
+		check.Aliases([]*model.Package{pkg}, &j.problems)
 		j.packages = append(j.packages, pkg)
 	}
 	j.loaded = j.packages

@@ -70,7 +70,12 @@ func Names(pkgs []*model.Package, others func() []*model.Package, problems *diag
 	}
 	declare(others())
 	candidates := slices.Collect(maps.Keys(declared))
+	aliases := realNames(slices.Concat(others(), pkgs))
 	for _, ref := range slices.DeleteFunc(refs, known) {
+		if name, isAlias := aliases[ref.Name]; isAlias {
+			problems.Errorf(ref.Pos, "%q is an alias, which only clients use; write the tool's name, %q", ref.Name, name)
+			continue
+		}
 		kind := "tool"
 		if strings.HasPrefix(ref.Name, "@") {
 			kind = "group"

@@ -52,6 +52,7 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 		all = append(all, analyse(server))
 		reportTwice(workflowsOf(server.Packages), problems)
 		TaskTools(server.Packages, problems)
+		Aliases(server.Packages, problems)
 		warnOfSharedPools(server, problems)
 		warnOfGrantedApprovers(server, problems)
 	}

@@ -26,6 +26,7 @@ type rule struct {
 
 var rules = []rule{
 	{[]string{"title", "description", "timeout"}, func(*pair) {}},
+	{[]string{"aliases"}, func(*pair) {}}, // judged by [comparison.names]
 	{[]string{"uri"}, (*pair).uri},
 	{[]string{"hints"}, (*pair).hints},
 	{[]string{"roles"}, (*pair).roles},
@@ -49,7 +50,7 @@ var rules = []rule{
 	{[]string{"groups"}, (*pair).groups},
 	{[]string{"enables", "disables"}, (*pair).externalSwitches},
 	{[]string{"inputSchema"}, (*pair).input},
-	{[]string{"outputSchema"}, (*pair).output},
+	{[]string{"outputSchema", "noschema", "wrapped"}, (*pair).output},
 }
 
 // orderMembers are the members that [comparison.order] judges.
@@ -71,14 +72,16 @@ type pair struct {
 
 // Compare judges the change from one manifest to another.
 func Compare(was, now *Manifest) *Report {
-	c := &comparison{was: was, now: now, report: new(Report)}
+	renames := findRenames(was, now)
+	c := &comparison{was: was.renamed(renames), now: now, report: new(Report)}
+	c.names(was, renames)
 	for _, t := range now.callers() {
-		if before := was.byName[t.Name]; before != nil {
+		if before := c.was.byName[t.Name]; before != nil {
 			(&pair{c, before, t}).judge()
 		}
 	}
-	for _, t := range was.tools {
-		if now.byName[t.Name] == nil {
+	for _, t := range c.was.tools {
+		if now.called(t.Name) == nil {
 			c.report.add(breaks, t, "is gone")
 		}
 	}

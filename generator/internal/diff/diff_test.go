@@ -221,6 +221,44 @@ func TestRevocations(t *testing.T) {
 	change{`{name:'t',code:{Lockdown:['@g']}},{name:'a',groups:['@g']},{name:'b'<=>,groups:['@g']>}`, "+t now keeps b"}.check(t)
 }
 
+func TestAliases(t *testing.T) {
+	const renamed = `name:<'old'=>'new',aliases:['old']>`
+	for _, c := range []change{
+		{`{` + renamed + `}`, "=old is now new, and can still be called by its old name."},
+		{`{name:'login',enables:[<'old'=>'new'>]},{` + renamed + `,hidden:true,assertAfter:['login']}`, "=old is now new"},
+		{`{name:'a',code:{RevokeTools:[<'old'=>'new'>],DisableTools:[<'old'=>'new'>]}},{` + renamed + `}`, "=old is now new"},
+		{`{name:<'a',aliases:['b']=>'b',aliases:['a']>}`, "=a is now b"},
+		{`{name:'a'<=>,aliases:['b']>}`, "=a gains aliases=b."},
+		{`{name:'a'<},{name:'b'=>,aliases:['b']>}`, "=b now calls a in place of b."},
+
+		{`{` + renamed + `<,roles:[['r']]=>>}`, "+new no longer needs the role r."},
+		{`{name:'login',enables:[<'old'=>'new'>]},{` + renamed + `<,hidden:true=>>}`, "+new can now be reached without login"},
+		{`{name:'a',code:{RevokeTools:['x'<,'old'=>>]}},{name:'x'},{` + renamed + `}`, "+new"},
+		{`{name:'a',enables:['new']},{` + renamed + `,hidden:true}`, "+new is new"},
+		{`{name:'a'<},{name:'b',hints:{readonly:true}=>,aliases:['b']>}`, "+b is no longer read-only."},
+
+		{`{name:'a'<,aliases:['b']=>>}`, "!a can no longer be called as b."},
+		{`{name:<'old',aliases:['older']=>'new',aliases:['old']>}`, "!old can no longer be called as older."},
+		{`{` + renamed + `<,outputSchema:{type:'object'}=>>}`, "!new no longer returns a structured result."},
+		{`{name:'a',outputSchema:{type:'object'}<,aliases:['x']=>>},{name:'b'<=>,aliases:['x']>}`, "!x no longer returns a structured result."},
+	} {
+		c.check(t)
+	}
+}
+
+func TestNoSchema(t *testing.T) {
+	for _, c := range []change{
+		{`{name:'a',<outputSchema:{type:'object'}=>noschema:true>}`, "!a no longer has an output schema"},
+		{`{name:'a'<,noschema:true=>>}`, "!a no longer returns a structured result."},
+		{`{name:'a',noschema:true<=>,wrapped:true>}`, "!a now sends its value under result."},
+		{`{name:'a',<noschema:true,wrapped:true=>outputSchema:{type:'object'}>}`, "!a no longer sends its value under result."},
+		{`{name:'a',<noschema:true,wrapped:true=>outputSchema:{properties:{result:{}}}>}`, "=a gains outputSchema."},
+		{`{name:'a'<=>,noschema:true>}`, "=a gains noschema."},
+	} {
+		c.check(t)
+	}
+}
+
 func TestSchemas(t *testing.T) {
 	field := func(schema string) string { return `{type:'object',properties:{n:` + schema + `}}` }
 	tree := func(leaf string) string {

@@ -15,6 +15,8 @@ type Manifest struct {
 	anyCall *tool
 	// byName finds the tools and anyCall.
 	byName map[string]*tool
+	// byAlias finds the tools by their other names.
+	byAlias map[string]*tool
 	// members has the tools that each name of a tool or a group stands for.
 	members map[string][]string
 	// pools has the tools that add to each shared sum.
@@ -45,7 +47,7 @@ func (m move) disables() bool { return m.declared == off || m.mayDisable }
 func index(doc *document) *Manifest {
 	m := &Manifest{
 		workflows: doc.Workflows, tools: doc.Tools, anyCall: &tool{Code: doc.Stray},
-		byName: map[string]*tool{}, members: map[string][]string{}, pools: map[pool][]string{},
+		byName: map[string]*tool{}, byAlias: map[string]*tool{}, members: map[string][]string{}, pools: map[pool][]string{},
 		writers: map[variable][]*tool{}, disabled: map[string]bool{},
 	}
 	slices.SortStableFunc(m.tools, func(a, b *tool) int { return cmp.Compare(a.Name, b.Name) })
@@ -71,6 +73,9 @@ func (m *Manifest) add(t *tool) {
 		t.Name = fmt.Sprintf("%s/%d", names[0], n)
 	}
 	m.byName[t.Name] = t
+	for _, alias := range t.Aliases {
+		m.byAlias[alias] = t
+	}
 	for _, name := range names {
 		m.members[name] = append(m.members[name], t.Name)
 	}

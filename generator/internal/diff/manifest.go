@@ -29,6 +29,7 @@ type document struct {
 // tool is a tool, a prompt or a resource. Each member needs a place in [rules].
 type tool struct {
 	Name        string          `json:"name"`
+	Aliases     []string        `json:"aliases,omitempty"`
 	Title       string          `json:"title,omitempty"`
 	Description string          `json:"description,omitempty"`
 	URI         string          `json:"uri,omitempty"`
@@ -62,6 +63,8 @@ type tool struct {
 	Task        bool            `json:"task,omitempty"`
 	Input       any             `json:"inputSchema,omitempty"`
 	Output      any             `json:"outputSchema,omitempty"`
+	NoSchema    bool            `json:"noschema,omitempty"`
+	Wrapped     bool            `json:"wrapped,omitempty"` // only with NoSchema
 
 	// moves says what a call does to the switch of each tool that it names.
 	moves map[string]move

@@ -44,12 +44,27 @@ func (p *pair) input() {
 
 func (p *pair) output() {
 	switch {
-	case p.before.Output == nil:
-	case p.after.Output == nil:
+	case p.before.Output == nil && !p.before.NoSchema:
+	case p.after.Output == nil && !p.after.NoSchema:
 		p.breaks("no longer returns a structured result")
+	case p.before.NoSchema:
+		if p.before.Wrapped && !p.after.wrapsResult() {
+			p.breaks("no longer sends its value under result")
+		} else if !p.before.Wrapped && p.after.wrapsResult() {
+			p.breaks("now sends its value under result")
+		}
+	case p.after.NoSchema:
+		p.breaks("no longer has an output schema, so nothing is promised of its result")
 	default:
 		p.walkSchemas(false, p.before.Output, p.after.Output)
 	}
+}
+
+// wrapsResult reports whether the tool's result is an object whose one member is "result".
+func (t *tool) wrapsResult() bool {
+	root, _ := t.Output.(map[string]any)
+	properties, _ := root["properties"].(map[string]any)
+	return t.Wrapped || len(properties) == 1 && properties["result"] != nil
 }
 
 func (p *pair) walkSchemas(isInput bool, before, after any) {

@@ -24,7 +24,7 @@ type Target string
 
 // The declarations that take directives.
 const (
-	OnMethod Target = "method"
+	OnMethod Target = "method or function"
 	OnType   Target = "type"
 )
 
@@ -99,6 +99,8 @@ var Table = []Spec{
 		Options: slices.Concat(served, waits, []OptionSpec{
 			{"before", Text, "CheckPlan", "A method of the controller, func(ctx, input) error or func(ctx) error, that runs before anyone is asked or a [task](tasks.md) begins. Its error refuses the call."},
 			{"budget", List, "amount_cents:10000/d", "The most that an integer argument may add up to in any span, which is written as for rate=."},
+			{"aliases", List, "old_name", "Other names under which it can be called, by the same rule. They are not listed, and take no prefix."},
+			{"noschema", Flag, "", "Its result is sent with no output schema, and may be of any type that encoding/json can write."},
 			{"gate", Flag, "", "Sessions start with only this tool, and its success shows the rest."},
 			{"readonly", Bool, "", "Hint: the tool changes nothing."},
 			{"destructive", Bool, "", "Hint: the tool may destroy something."},

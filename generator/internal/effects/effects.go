@@ -59,10 +59,10 @@ func (c *Code) Trace(server *model.Server, linkage load.Linkage) {
 	server.Refused = map[*model.Tool][]model.Effect{}
 	for _, pkg := range server.Packages {
 		for tool := range pkg.Tools() {
-			handler := t.ofHandler(methodName(pkg.Path, tool.Controller.Type, tool.Method))
+			handler := t.ofHandler(boundName(pkg.Path, tool.Controller, tool.Method))
 			server.Effects[tool], server.Revocations[tool] = splitRevocations(handler)
 			if tool.Before.Name != "" {
-				addBefore(server, tool, t.ofHandler(methodName(pkg.Path, tool.Controller.Type, tool.Before.Name)))
+				addBefore(server, tool, t.ofHandler(boundName(pkg.Path, tool.Controller, tool.Before.Name)))
 			}
 		}
 	}

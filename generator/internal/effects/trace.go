@@ -132,6 +132,14 @@ func (t tracer) reachable(root *function, follow func(call) bool) (found []*func
 
 func methodName(path, receiver, method string) string { return path + "." + receiver + "." + method }
 
+// boundName is the [functionName] of a method of a controller, or of a plain function.
+func boundName(path string, c *model.Controller, method string) string {
+	if c.Functions {
+		return methodName(path, "", method)
+	}
+	return methodName(path, c.Type, method)
+}
+
 // functionName is the same for every instance of a function, whichever load it comes from.
 func functionName(f *types.Func) string {
 	path, receiver := "", ""

@@ -65,6 +65,11 @@ func (c *Code) completeDependency(m *model.Package) {
 		return
 	}
 	c.declareConstants(pkg.Types, m)
+	if m.HasFunctions() {
+		name := types.NewTypeName(token.NoPos, pkg.Types, model.FunctionsType, nil)
+		types.NewNamed(name, types.NewStruct(nil, nil), nil)
+		pkg.Types.Scope().Insert(name)
+	}
 	for _, method := range generatedMethods(m) {
 		object := pkg.Types.Scope().Lookup(method.receiver)
 		if object == nil {
@@ -88,13 +93,19 @@ func (c *Code) declareConstants(pkg *types.Package, m *model.Package) {
 	}
 }
 
-// methodStubs returns a file with the package's generated methods. It declares their
+// methodStubs returns a file with the package's generated type and methods. It declares their
 // result types in the package, under names that no source can spell.
 func (c *Code) methodStubs(pkg *types.Package, m *model.Package) *ast.File {
 	only := func(typeName string) *ast.FieldList {
 		return &ast.FieldList{List: []*ast.Field{{Type: ast.NewIdent(typeName)}}}
 	}
 	file := &ast.File{Name: ast.NewIdent(pkg.Name())}
+	if m.HasFunctions() {
+		// The checker asks for the file of a receiver's type, so the name needs a position.
+		name := &ast.Ident{Name: model.FunctionsType, NamePos: c.program.Package(m.Path).Syntax[0].Package}
+		spec := &ast.TypeSpec{Name: name, Type: &ast.StructType{Fields: &ast.FieldList{}}}
+		file.Decls = append(file.Decls, &ast.GenDecl{Tok: token.TYPE, Specs: []ast.Spec{spec}})
+	}
 	for _, method := range generatedMethods(m) {
 		result := "wiring." + method.result
 		pkg.Scope().Insert(types.NewTypeName(token.NoPos, pkg, result, c.wiringType(method.result)))

@@ -64,7 +64,7 @@ func version(pkg *model.Package) string {
 	}
 	oldest := "Version1"
 	for t := range pkg.Tools() {
-		if len(guards(t)) > 0 || t.Task || len(t.When) > 1 {
+		if len(guards(t)) > 0 || t.Task || len(t.When) > 1 || len(t.Aliases) > 0 || t.NoSchema {
 			return "Version3"
 		}
 		if len(t.After) > 0 {
@@ -103,7 +103,7 @@ func (e emitter) toolConstants() {
 		for t := range e.pkg.Tools() {
 			c := t.Constant()
 			// One line that starts with our own words, so the user's cannot become a directive.
-			g.Comment(strings.TrimSpace(fmt.Sprintf("%s is %s.%s. %s", c.ID, t.Controller.Type, t.Method, new(doc.Package).Synopsis(t.Description))))
+			g.Comment(strings.TrimSpace(fmt.Sprintf("%s is %s. %s", c.ID, t.Controller.Qualify(t.Method), new(doc.Package).Synopsis(t.Description))))
 			g.Id(c.ID).Qual(load.RuntimePath, "ToolName").Op("=").Lit(c.Value)
 		}
 	})
@@ -134,8 +134,14 @@ func (e emitter) controller(c *model.Controller) {
 	f.add(len(tools) > 0, "Tools", jen.Index().Qual(wiringPath, "Tool").Add(lines(tools...)))
 	f.add(len(c.Gives) > 0, "Gives", jen.Index().String().Add(values(c.Gives, literal)))
 
+	parameter := jen.Id("c").Id(receiver)
+	if c.Functions {
+		e.Line().Commentf("%s is the controller of the package's plain functions.", c.Type)
+		e.Type().Id(c.Type).Struct()
+		parameter = jen.Id(receiver) // a name could hide one of the functions
+	}
 	e.Line().Commentf("%s makes %s a runtime.Controller.", model.ControllerMethod, receiver)
-	e.Func().Params(jen.Id("c").Id(receiver)).Id(model.ControllerMethod).Params().Qual(wiringPath, "Controller").Block(
+	e.Func().Params(parameter).Id(model.ControllerMethod).Params().Qual(wiringPath, "Controller").Block(
 		jen.Return(jen.Qual(wiringPath, "Controller").Add(lines(f...))),
 	)
 }
@@ -143,6 +149,7 @@ func (e emitter) controller(c *model.Controller) {
 func (e emitter) tool(t *model.Tool) fields {
 	var f fields
 	f.add(true, "Name", e.name(t.Name))
+	f.add(len(t.Aliases) > 0, "Aliases", jen.Index().Qual(load.RuntimePath, "ToolName").Add(values(t.Aliases, literal)))
 	f.add(t.Title != "", "Title", jen.Lit(t.Title))
 	f.add(t.Description != "", "Description", text(t.Description))
 	for _, field := range []string{"ReadOnly", "Destructive", "Idempotent", "OpenWorld"} {
@@ -161,6 +168,9 @@ func (e emitter) tool(t *model.Tool) fields {
 	}))
 	f.add(len(t.Scopes) > 0, "Scopes", jen.Index().String().Add(values(t.Scopes, literal)))
 	if len(t.When) > 0 {
+		condition := func(method string) jen.Code {
+			return jen.Qual(wiringPath, "When").Call(jen.Lit(method), bound(t, method))
+		}
 		f.add(true, "When", condition(t.When[0].Name))
 		f.add(len(t.When) > 1, "AlsoWhen", jen.Index().Qual(wiringPath, "Condition").Add(values(t.When[1:], condition)))
 	}
@@ -182,16 +192,21 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(t.Input != "", "Input", jen.Id(t.InputID()))
 	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
 	f.add(t.Wrapped, "Wrapped", jen.True())
+	f.add(t.NoSchema, "NoSchema", jen.True())
 	f.add(t.URI.Name != "", "URI", jen.Lit(t.URI.Name))
 	f.add(t.MIME != "", "MIME", jen.Lit(t.MIME))
 	f.add(len(t.Arguments) > 0, "Arguments", arguments(t.Arguments))
-	f.add(t.Complete.Name != "", "Complete", jen.Qual(wiringPath, "Complete").Call(jen.Id("c").Dot(t.Complete.Name)))
-	f.add(true, "Handler", jen.Qual(wiringPath, adapter(t)).Call(jen.Id("c").Dot(t.Method)))
+	f.add(t.Complete.Name != "", "Complete", jen.Qual(wiringPath, "Complete").Call(bound(t, t.Complete.Name)))
+	f.add(true, "Handler", jen.Qual(wiringPath, adapter(t)).Call(bound(t, t.Method)))
 	return f
 }
 
-func condition(method string) jen.Code {
-	return jen.Qual(wiringPath, "When").Call(jen.Lit(method), jen.Id("c").Dot(method))
+// bound spells a method of the tool's controller, or a plain function, as a value.
+func bound(t *model.Tool, method string) jen.Code {
+	if t.Controller.Functions {
+		return jen.Id(method)
+	}
+	return jen.Id("c").Dot(method)
 }
 
 func arguments(all []model.Argument) jen.Code {

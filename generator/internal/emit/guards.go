@@ -42,7 +42,7 @@ func waiver(t *model.Tool) jen.Code {
 	if t.WaiveHasInput {
 		adapter = "Waive"
 	}
-	return jen.Qual(wiringPath, adapter).Call(jen.Id("c").Dot(t.Waive.Name))
+	return jen.Qual(wiringPath, adapter).Call(bound(t, t.Waive.Name))
 }
 
 func approval(t *model.Tool) jen.Code {
@@ -57,7 +57,7 @@ func precheck(t *model.Tool) jen.Code {
 	if t.BeforeHasInput {
 		adapter = "Before"
 	}
-	return jen.Qual(wiringPath, adapter).Call(jen.Id("c").Dot(t.Before.Name))
+	return jen.Qual(wiringPath, adapter).Call(bound(t, t.Before.Name))
 }
 
 func budgets(all []model.Budget) jen.Code {

@@ -44,11 +44,21 @@ type Package struct {
 type Controller struct {
 	Type string
 	Pos  token.Position
+	// Functions says that the type is generated, and that its tools are the package's plain functions.
+	Functions bool
 	// Pointer says that some method needs a pointer receiver.
 	Pointer bool
 	Tools   []*Tool
 	// Gives are the labels from ctx.Taint that it tells the server of.
 	Gives []Ref
+}
+
+// Qualify spells one of the controller's methods as Type.Method, and a plain function by its name.
+func (c *Controller) Qualify(method string) string {
+	if c.Functions {
+		return method
+	}
+	return c.Type + "." + method
 }
 
 // HasGate reports whether one of the controller's tools is a gate.
@@ -64,6 +74,9 @@ type Tool struct {
 	Controller               *Controller
 	Method                   string
 	Pos                      token.Position
+
+	// Aliases are other names under which it can be called.
+	Aliases []Ref
 
 	// Hints holds the hints that were written, by option name.
 	Hints     map[string]bool
@@ -121,8 +134,10 @@ type Tool struct {
 	HasInput, HasResult bool
 	// Input and Output are indented JSON Schemas, or empty.
 	Input, Output string
-	// Wrapped says that Output holds the method's value under "result".
+	// Wrapped says that the method's value is sent under "result".
 	Wrapped bool
+	// NoSchema says that the value is sent as JSON although there is no Output.
+	NoSchema bool
 
 	// URI and MIME belong to a resource, and the others to a prompt too.
 	URI       Ref
@@ -201,6 +216,11 @@ func (p *Package) Tools() iter.Seq[*Tool] {
 	}
 }
 
+// HasFunctions reports whether some of the package's tools are plain functions.
+func (p *Package) HasFunctions() bool {
+	return slices.ContainsFunc(p.Controllers, func(c *Controller) bool { return c.Functions })
+}
+
 // Empty reports whether the package has nothing to generate.
 func (p *Package) Empty() bool {
 	return len(p.Controllers)+len(p.Workflows)+len(p.Questions)+len(p.External) == 0
@@ -229,7 +249,7 @@ func (t *Tool) Requires() []string {
 	return o
 }
 
-// Declares returns all that bears on the tool's visibility, spelt as options.
+// Declares returns all that a reviewer should see of the tool, spelt as options.
 func (t *Tool) Declares() []string {
 	var o options
 	o.list("uri", t.URI)
@@ -244,7 +264,10 @@ func (t *Tool) Declares() []string {
 	o.flag("exclusive", t.Exclusive)
 	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
-	return append(o, t.Guards()...)
+	o = append(o, t.Guards()...)
+	o.list("aliases", t.Aliases...)
+	o.flag("noschema", t.NoSchema)
+	return o
 }
 
 type options []string

@@ -10,6 +10,9 @@ import (
 // ControllerMethod is the generated method that makes a type a runtime.Controller.
 const ControllerMethod = "NitrogenController"
 
+// FunctionsType is the generated controller whose tools are a package's plain functions.
+const FunctionsType = "NitrogenFunctions"
+
 // QuestionMethod is the generated method that makes a type a runtime.Question.
 const QuestionMethod = "NitrogenQuestion"
 

@@ -68,7 +68,10 @@ func (p *parser) budget(item model.Ref) (_ model.Budget, ok bool) {
 // budgetArguments holds a controller's budgets to its tools' inputs, and leaves
 // each shared one on the tools that have its argument.
 func (s signatures) budgetArguments(c *model.Controller) {
-	shared := s.budgets(s.types[c.Type].annotations.one("controller").list("budget"), "")
+	var shared []model.Budget
+	if !c.Functions {
+		shared = s.budgets(s.types[c.Type].annotations.one("controller").list("budget"), "")
+	}
 	var all []schema.Argument
 	complete := true
 	for _, t := range c.Tools {
@@ -151,13 +154,8 @@ func inputType(pkg *packages.Package, t *model.Tool) types.Type {
 	if pkg == nil || pkg.Types == nil {
 		return nil
 	}
-	controller := pkg.Types.Scope().Lookup(t.Controller.Type)
-	if controller == nil {
-		return nil
-	}
-	found, _, _ := types.LookupFieldOrMethod(controller.Type(), true, pkg.Types, t.Method)
-	method, ok := found.(*types.Func)
-	if !ok || method.Signature().Params().Len() != 2 {
+	method := lookupMethod(pkg.Types, t.Controller, t.Method)
+	if method == nil || method.Signature().Params().Len() != 2 {
 		return nil
 	}
 	return method.Signature().Params().At(1).Type()

@@ -153,6 +153,9 @@ func following(file *ast.File, comment *ast.CommentGroup, want directive.Target)
 		if want == directive.OnMethod && isMethod(decl) {
 			return load.BaseName(decl.Recv.List[0].Type).Name + "." + decl.Name.Name
 		}
+		if want == directive.OnMethod && decl.Recv == nil {
+			return decl.Name.Name
+		}
 	case *ast.GenDecl:
 		if want == directive.OnType && decl.Tok == token.TYPE && len(decl.Specs) == 1 {
 			return decl.Specs[0].(*ast.TypeSpec).Name.Name

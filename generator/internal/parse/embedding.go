@@ -66,7 +66,7 @@ func redefinition(outer types.Type, base *types.Named, name string) *types.Func 
 	if !isMethod || found == theirs {
 		return nil
 	}
-	if params := mine.Signature().Params(); params.Len() == 0 || !isContext(params.At(0).Type()) {
+	if !takesContext(mine) {
 		return nil
 	}
 	return mine

@@ -88,8 +88,8 @@ func (m inputMethod) spellResults() string {
 }
 
 // checkInputMethod checks the method that an option names against the tool's handler.
-func (s signatures) checkInputMethod(option inputMethod, name model.Ref, t *model.Tool, controller *types.TypeName, handler *types.Signature) (hasInput bool) {
-	method := s.helper(t.Controller, controller, name)
+func (s signatures) checkInputMethod(option inputMethod, name model.Ref, t *model.Tool, handler *types.Signature) (hasInput bool) {
+	method := s.helper(t.Controller, name)
 	if method == nil || matches(method, nil, option.results...) {
 		return false
 	}

@@ -35,18 +35,37 @@ func (s signatures) errorf(at token.Pos, format string, args ...any) {
 	s.problems.Errorf(s.fset.Position(at), format, args...)
 }
 
-func (s signatures) controller(c *model.Controller) {
-	object, ok := s.loaded.Types.Scope().Lookup(c.Type).(*types.TypeName)
+// canGenerate reports whether the controller's generated declarations will compile, and says why not.
+func (s signatures) canGenerate(c *model.Controller) bool {
+	declared := s.loaded.Types.Scope().Lookup(c.Type)
+	if c.Functions {
+		if declared != nil {
+			s.errorf(declared.Pos(), "%s clashes with the controller that is generated for plain functions; rename it", c.Type)
+		}
+		return declared == nil
+	}
+	object, ok := declared.(*types.TypeName)
+	if !ok && c.Type == model.FunctionsType {
+		s.problems.Errorf(c.Pos, "%s holds only plain functions; remove the receiver, or use a type of your own", c.Type)
+		return false
+	}
 	if !ok {
 		s.problems.Errorf(c.Pos, "type %s is not declared in this package; declare it", c.Type)
-		return
+		return false
 	}
 	if named, ok := object.Type().(*types.Named); ok && named.TypeParams().Len() > 0 {
 		s.problems.Errorf(c.Pos, "controller %s is generic; put its tools on a type with no type parameters", c.Type)
-		return
+		return false
 	}
 	if own, index, _ := types.LookupFieldOrMethod(object.Type(), true, s.loaded.Types, model.ControllerMethod); own != nil && len(index) == 1 {
 		s.errorf(own.Pos(), "%s.%s clashes with the generated method; rename it", c.Type, model.ControllerMethod)
+	}
+	return true
+}
+
+func (s signatures) controller(c *model.Controller) {
+	if !s.canGenerate(c) {
+		return
 	}
 	for _, t := range c.Tools {
 		decl := s.methods[t]
@@ -55,20 +74,25 @@ func (s signatures) controller(c *model.Controller) {
 			continue
 		}
 		signature := method.Signature()
-		_, pointer := types.Unalias(signature.Recv().Type()).(*types.Pointer)
-		c.Pointer = c.Pointer || pointer
+		if !c.Functions {
+			_, pointer := types.Unalias(signature.Recv().Type()).(*types.Pointer)
+			c.Pointer = c.Pointer || pointer
+		} else if !s.canBind(method, s.fset.Position(decl.Name.Pos())) {
+			continue
+		}
 		s.parameters(t, decl, signature)
 		s.results(t, decl, signature.Results())
+		s.reportIdleNoSchema(t, signature.Results())
 		for _, name := range t.When {
-			if when := s.helper(c, object, name); when != nil && !matches(when, nil, "bool", "error") {
+			if when := s.helper(c, name); when != nil && !matches(when, nil, "bool", "error") {
 				s.problems.Errorf(name.Pos, "when= needs a method of the form %s(ctx) (bool, error); change its signature", name.Name)
 			}
 		}
-		t.WaiveHasInput = s.checkInputMethod(waiveMethod, t.Waive, t, object, signature)
-		t.BeforeHasInput = s.checkInputMethod(beforeMethod, t.Before, t, object, signature)
+		t.WaiveHasInput = s.checkInputMethod(waiveMethod, t.Waive, t, signature)
+		t.BeforeHasInput = s.checkInputMethod(beforeMethod, t.Before, t, signature)
 		s.reportHandlerAsBefore(t)
 		s.reportIdleFor(t, decl, signature)
-		if complete := s.helper(c, object, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string", "error") {
+		if complete := s.helper(c, t.Complete); complete != nil && !matches(complete, []string{completion}, "[]string", "error") {
 			s.problems.Errorf(t.Complete.Pos, "complete= needs a method of the form %s(ctx, runtime.Completion) ([]string, error); change its signature", t.Complete.Name)
 		}
 		if t.Kind != model.KindTool && (t.Input != "" || !t.HasInput) {
@@ -79,13 +103,16 @@ func (s signatures) controller(c *model.Controller) {
 }
 
 // helper returns the signature of the controller's method that an option names.
-func (s signatures) helper(c *model.Controller, controller *types.TypeName, name model.Ref) *types.Signature {
+func (s signatures) helper(c *model.Controller, name model.Ref) *types.Signature {
 	if name.Name == "" {
 		return nil
 	}
-	found, _, _ := types.LookupFieldOrMethod(controller.Type(), true, s.loaded.Types, name.Name)
-	method, ok := found.(*types.Func)
-	if !ok {
+	if c.Functions {
+		return s.plainHelper(c, name)
+	}
+	controller := s.loaded.Types.Scope().Lookup(c.Type)
+	method := lookupMethod(s.loaded.Types, c, name.Name)
+	if method == nil {
 		var methods []string
 		for m := range types.NewMethodSet(types.NewPointer(controller.Type())).Methods() {
 			methods = append(methods, m.Obj().Name())
@@ -188,6 +215,8 @@ func (s signatures) toolResult(t *model.Tool, result *types.Var) {
 		s.errorf(result.Pos(), "%s must return *mcp.CallToolResult, with the *", t.Method)
 	case strings.Contains(name, mcp) && slices.Contains(contentTypes, strings.TrimLeft(name, "[]*")):
 		s.errorf(result.Pos(), "%s would send this content as plain JSON; return it without the *, or as []mcp.Content", t.Method)
+	case t.NoSchema:
+		s.resultWithoutSchema(t, result)
 	default:
 		t.Output, t.Wrapped = s.site(result).Output(result.Type())
 	}

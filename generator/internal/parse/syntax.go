@@ -21,6 +21,8 @@ type parser struct {
 	// claimed holds the comments that document a method or a type.
 	claimed map[*ast.CommentGroup]bool
 	types   map[string]*typeDecl
+	// functions stands for the generated type that holds the plain functions.
+	functions *typeDecl
 	// methods holds each tool's declaration.
 	methods map[*model.Tool]*ast.FuncDecl
 }
@@ -49,7 +51,7 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 		for _, decl := range file.Decls {
 			switch decl := decl.(type) {
 			case *ast.FuncDecl:
-				if isMethod(decl) {
+				if isMethod(decl) || decl.Recv == nil {
 					methods = append(methods, decl)
 				}
 			case *ast.GenDecl:
@@ -89,6 +91,9 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 
 // receiver returns the declaration of a method's type, through any aliases.
 func (p *parser) receiver(method *ast.FuncDecl) *typeDecl {
+	if method.Recv == nil {
+		return p.functionsType(method)
+	}
 	name := load.BaseName(method.Recv.List[0].Type)
 	for range len(p.types) {
 		t := p.types[name.Name]
@@ -105,7 +110,7 @@ func (p *parser) receiver(method *ast.FuncDecl) *typeDecl {
 
 func (p *parser) controller(t *typeDecl) *model.Controller {
 	if t.controller == nil {
-		t.controller = &model.Controller{Type: t.spec.Name.Name, Pos: p.fset.Position(t.spec.Pos())}
+		t.controller = &model.Controller{Type: t.spec.Name.Name, Pos: p.fset.Position(t.spec.Pos()), Functions: t == p.functions}
 		p.pkg.Controllers = append(p.pkg.Controllers, t.controller)
 	}
 	return t.controller
@@ -133,6 +138,8 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Controller:  c,
 		Method:      decl.Name.Name,
 		Pos:         own.pos,
+		Aliases:     p.aliases(own.list("aliases")),
+		NoSchema:    own.has("noschema"),
 		Hints:       map[string]bool{},
 		Hidden:      own.has("hidden") || shared.has("hidden"),
 		Exclusive:   own.has("exclusive"),
@@ -233,6 +240,17 @@ func (p *parser) toolName(decl *ast.FuncDecl, own, shared *written) string {
 		p.problems.Warnf(name.Pos, "some hosts reject the tool name %q; use no dot and at most %d characters", name.Name, maxPortableNameLength)
 	}
 	return name.Name
+}
+
+func (p *parser) aliases(refs []model.Ref) (aliases []model.Ref) {
+	for _, ref := range refs {
+		if legalName.MatchString(ref.Name) && len(ref.Name) <= maxNameLength {
+			aliases = append(aliases, ref)
+		} else {
+			p.problems.Errorf(ref.Pos, "illegal alias %q; use up to %d ASCII letters, digits, _ and -", ref.Name, maxNameLength)
+		}
+	}
+	return aliases
 }
 
 func (p *parser) groups(refs []model.Ref) (groups []model.Ref) {

@@ -46,6 +46,8 @@ func (p *parser) moves(t *model.Tool, own *written, receiver *typeDecl) {
 	case named, !moves:
 	case len(names) == 1:
 		t.WorkflowName = model.Ref{Name: names[0], Pos: t.Pos}
+	case t.Controller.Functions:
+		p.problems.Errorf(t.Pos, "a plain function has no workflow of its own for these states; name one with workflow=")
 	case len(names) == 0:
 		p.problems.Errorf(t.Pos, "%s has no workflow for these states; add //mcp:workflow to it, or name one with workflow=", t.Controller.Type)
 	default:

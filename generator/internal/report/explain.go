@@ -17,7 +17,7 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 	section := func(title string, lines ...string) {
 		fmt.Fprintf(&text, "\n%s:\n  %s\n", title, strings.Join(lines, "\n  "))
 	}
-	fmt.Fprintf(&text, "%s is %s.%s, at %s\n", t.Name, t.Controller.Type, t.Method, t.Pos)
+	fmt.Fprintf(&text, "%s is %s, at %s\n", t.Name, t.Controller.Qualify(t.Method), t.Pos)
 	section("Requires", requirements(server, system, t)...)
 	if guards := guardLines(server, t); len(guards) > 0 {
 		section("Guards", guards...)
@@ -25,6 +25,10 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 
 	if t.Task {
 		section("Runs", "as a task, which may outlive its request; its changes commit when the handler returns")
+	}
+
+	if shape := shapeLines(t); len(shape) > 0 {
+		section("To clients", shape...)
 	}
 
 	// The plainest way is the best answer: one that needs no credentials, no assumption and no operator.
@@ -84,7 +88,7 @@ func requirements(server *model.Server, system *reach.System, t *model.Tool) (li
 		lines = append(lines, "scope "+model.Join(t.Scopes, " and "))
 	}
 	for _, when := range t.When {
-		lines = append(lines, t.Controller.Type+"."+when.Name+" to say true")
+		lines = append(lines, t.Controller.Qualify(when.Name)+" to say true")
 	}
 	if len(t.Unless) > 0 {
 		lines = append(lines, "the session not to carry "+carried(t.Unless))

@@ -33,12 +33,12 @@ func guardLines(server *model.Server, t *model.Tool) (lines []string) {
 	computed := codeLabels(server, t)
 	add(len(t.Taints) > 0, "taints the session with "+model.Join(t.Taints, ", "))
 	add(computed != "", "its code may taint the session with "+computed)
-	add(t.Before.Name != "", t.Controller.Type+"."+t.Before.Name+" may refuse the call first")
+	add(t.Before.Name != "", t.Controller.Qualify(t.Before.Name)+" may refuse the call first")
 	add(t.AlwaysConfirm, "asks the person first")
 	add(len(t.Confirm) > 0, "asks the person first while the session carries "+carried(t.Confirm))
 	add(t.NeedsApproval(), fmt.Sprintf("needs the approval of a second person whose credentials hold the role %s, within %s",
 		model.Join([]model.Ref{t.Approval}, ""), span.Text(cmp.Or(t.Within, time.Hour))))
-	waived := " if " + t.Controller.Type + "." + t.Waive.Name + " says true"
+	waived := " if " + t.Controller.Qualify(t.Waive.Name) + " says true"
 	add(t.Waive.Name != "" && t.Confirms(), "does not ask"+waived)
 	add(t.Waive.Name != "" && t.NeedsApproval(), "needs no approval"+waived)
 	add(server.Has(t, model.Confirm), "its code may ask the person")

@@ -21,6 +21,7 @@ type manifest struct {
 
 type entry struct {
 	Name        string          `json:"name"`
+	Aliases     []string        `json:"aliases,omitempty"`
 	Title       string          `json:"title,omitempty"`
 	Description string          `json:"description,omitempty"`
 	URI         string          `json:"uri,omitempty"`
@@ -54,6 +55,8 @@ type entry struct {
 	Task        bool            `json:"task,omitempty"`
 	Input       json.RawMessage `json:"inputSchema,omitempty"`
 	Output      json.RawMessage `json:"outputSchema,omitempty"`
+	NoSchema    bool            `json:"noschema,omitempty"`
+	Wrapped     bool            `json:"wrapped,omitempty"` // only with NoSchema
 }
 
 // codeEffects holds the names given to each method of the context; "*" is a computed one.
@@ -99,6 +102,7 @@ func Manifest(server *model.Server) ([]byte, error) {
 			Taints: sorted(t.Taints), Unless: model.LabelSets(t.Unless), Confirm: model.LabelSets(t.Confirm),
 			Waive: t.Waive.Name, Budgets: budgetEntries(t.Budgets),
 			Approval: t.Approval.Name, Before: t.Before.Name, Task: t.Task,
+			Aliases: sorted(t.Aliases), NoSchema: t.NoSchema, Wrapped: t.NoSchema && t.Wrapped,
 		}
 		if t.Within > 0 {
 			e.Within = span.Text(t.Within)
