@@ -127,6 +127,7 @@ func (j *job) load(ctx context.Context, patterns []string) (err error) {
 	j.rest = &rest{program: j.program, problems: &j.problems}
 	check.Names(j.packages, j.rest.declarations, &j.problems)
 	check.Workflows(j.packages, j.rest.declarations, &j.problems)
+	check.Views(j.packages, j.rest.declarations, &j.problems)
 	check.Labels(j.packages, j.rest.declarations, j.rest.codeLabels, &j.problems)
 	return nil
 }

@@ -79,6 +79,8 @@ func Names(pkgs []*model.Package, others func() []*model.Package, problems *diag
 		kind := "tool"
 		if strings.HasPrefix(ref.Name, "@") {
 			kind = "group"
+		} else if strings.HasPrefix(ref.Name, "resource:") {
+			kind = "resource"
 		}
 		problems.Errorf(ref.Pos, "unknown %s %q%s", kind, ref.Name, diag.Suggest(meant(ref.Name, candidates), candidates))
 	}

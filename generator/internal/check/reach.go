@@ -53,6 +53,7 @@ func Reach(pkgs []*model.Package, servers []*model.Server, problems *diag.List) 
 		reportTwice(workflowsOf(server.Packages), problems)
 		TaskTools(server.Packages, problems)
 		Aliases(server.Packages, problems)
+		viewsInServer(server, problems)
 		warnOfSharedPools(server, problems)
 		warnOfGrantedApprovers(server, problems)
 	}

@@ -25,9 +25,12 @@ type rule struct {
 }
 
 var rules = []rule{
-	{[]string{"title", "description", "timeout"}, func(*pair) {}},
+	{[]string{"title", "description", "timeout", "icons", "ui", "domain", "border"}, func(*pair) {}},
 	{[]string{"aliases"}, func(*pair) {}}, // judged by [comparison.names]
 	{[]string{"uri"}, (*pair).uri},
+	{[]string{"meta"}, (*pair).meta},
+	{[]string{"apponly"}, (*pair).appOnly},
+	{[]string{"connect", "assets", "frames", "baseuri", "permissions"}, (*pair).sandbox},
 	{[]string{"hints"}, (*pair).hints},
 	{[]string{"roles"}, (*pair).roles},
 	{[]string{"scopes"}, (*pair).scopes},
@@ -246,6 +249,9 @@ func describeRequirements(t *tool) (clauses []string) {
 	}
 	if t.Task {
 		clauses = append(clauses, "runs as a task")
+	}
+	for _, a := range allowances {
+		add("can "+a.verb+" ", a.of(t), " and ")
 	}
 	return clauses
 }

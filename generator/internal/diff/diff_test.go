@@ -259,6 +259,23 @@ func TestNoSchema(t *testing.T) {
 	}
 }
 
+func TestMembers(t *testing.T) {
+	for _, c := range []change{
+		{`{name:'a'<=>,icons:[{src:'https://a.example/i.png'}]>}`, "=a gains icons."},
+		{`{name:'a',meta:{x:<1=>1.0,y:2>}}`, "=a has a change to its meta."},
+		{`{name:'a',meta:{x:<1=>2>}}`, "!a has another value for x in its _meta."},
+		{`{name:'a'<,meta:{x:null}=>>}`, "!a no longer has x in its _meta."},
+		{`{name:'a'<=>,ui:'resource:v',apponly:true>}`, "=a gains apponly.\na gains ui=resource:v."},
+		{`{name:'a'<,apponly:true=>>}`, "+a is no longer for views only"},
+		{`{name:'v',connect:['a'<=>,'b'>]}`, "+v can now send requests to b."},
+		{`{name:'v',connect:['a'<,'b'=>>]}`, "=v has connect=a, and had connect=a,b."},
+		{`{name:'v'<=>,assets:['a'],frames:['a'],baseuri:['a']>}`, "+v can now load assets from a.\nv can now show frames from a.\nv can now take its base URI from a."},
+		{`{name:'a'}<=>,{name:'v',permissions:['camera']}>`, "+it can ask for the permission camera."},
+	} {
+		c.check(t)
+	}
+}
+
 func TestSchemas(t *testing.T) {
 	field := func(schema string) string { return `{type:'object',properties:{n:` + schema + `}}` }
 	tree := func(leaf string) string {

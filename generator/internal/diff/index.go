@@ -86,6 +86,9 @@ func (m *Manifest) add(t *tool) {
 		}
 	}
 	m.gated = m.gated || t.Gate
+	for key, value := range t.Meta {
+		t.Meta[key] = normalNumbers(value)
+	}
 	t.Input = normalNumbers(t.Input)
 	t.Output = normalNumbers(t.Output)
 }

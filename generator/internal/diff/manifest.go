@@ -61,6 +61,17 @@ type tool struct {
 	Within      duration        `json:"within,omitempty"`
 	Before      string          `json:"before,omitempty"`
 	Task        bool            `json:"task,omitempty"`
+	UI          string          `json:"ui,omitempty"`
+	AppOnly     bool            `json:"apponly,omitempty"`
+	Connect     []string        `json:"connect,omitempty"`
+	Assets      []string        `json:"assets,omitempty"`
+	Frames      []string        `json:"frames,omitempty"`
+	BaseURI     []string        `json:"baseuri,omitempty"`
+	Permissions []string        `json:"permissions,omitempty"`
+	Domain      string          `json:"domain,omitempty"`
+	Border      *bool           `json:"border,omitempty"`
+	Icons       []any           `json:"icons,omitempty"`
+	Meta        map[string]any  `json:"meta,omitempty"`
 	Input       any             `json:"inputSchema,omitempty"`
 	Output      any             `json:"outputSchema,omitempty"`
 	NoSchema    bool            `json:"noschema,omitempty"`

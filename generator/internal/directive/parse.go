@@ -3,6 +3,7 @@ package directive
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -182,7 +183,8 @@ func (p *parser) values(spec *Spec, kind Kind) (values []Value) {
 	for first := true; first || !single && p.take(","); first = false {
 		// A space may come before a value, unless what follows could be an option.
 		before := p.at
-		if p.skipSpace(); p.done() || p.at > before && p.atOption(spec) {
+		p.skipSpace()
+		if p.done() || p.at > before && p.atOption(spec) && (first || !p.atKeyAlone(spec)) {
 			if !first {
 				p.errorf(before-1, "the list ends with a comma; remove the comma, or the space after it")
 			}
@@ -233,6 +235,14 @@ func (p *parser) restOfSet(spec *Spec, text string) (string, bool) {
 func (p *parser) atOption(spec *Spec) bool {
 	ahead := *p
 	return !ahead.atQuote() && (spec.option(ahead.until("=,")) != nil || strings.HasPrefix(ahead.rest(), "="))
+}
+
+// atKeyAlone reports whether the next word is the key of an option that needs a value, and
+// has none. In a list it is one more item, as ui is in "groups=admin, ui".
+func (p *parser) atKeyAlone(spec *Spec) bool {
+	ahead := *p
+	option := spec.option(ahead.until("=,"))
+	return option != nil && slices.Contains([]Kind{Text, List, Sets}, option.Kind) && !ahead.take("=")
 }
 
 func (p *parser) atQuote() bool { return strings.IndexAny(p.rest(), "\"`'“”‘’") == 0 }

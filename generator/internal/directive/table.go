@@ -57,6 +57,8 @@ func (k Kind) Repeats() bool { return k == List || k == Sets || k == FlagOrSets 
 var served = slices.Concat([]OptionSpec{
 	{"name", Text, "get_rates", "Its name. The default is the method's, in snake case."},
 	{"title", Text, `"Get rates"`, "A name for people to read."},
+	{"icon", Text, "https://example.com/rates.png", "An image for hosts to show: an https URL, or a data: URI in base64."},
+	{"darkicon", Text, "https://example.com/rates-dark.png", "The image for a dark background. icon= is then for a light one."},
 	{"hidden", Flag, "", "Its switch starts off."},
 	{"groups", List, "accounts,admin", "Server-wide sets that it is in."},
 	{"enables", List, "logout,@accounts", "What to switch on when the call succeeds."},
@@ -89,6 +91,17 @@ var waits = []OptionSpec{
 	{"within", Text, "15m", "How long a request for [approval](approval.md) lasts. The default is 1h, and the most is 30d."},
 }
 
+// views are the options of a resource whose URI starts with ui://.
+var views = []OptionSpec{
+	{"connect", List, "https://api.example.com", "For a view: the origins that its scripts may send requests to. See [apps](apps.md)."},
+	{"assets", List, "https://*.example.com", "For a view: the origins of its scripts, styles, images, fonts and media."},
+	{"frames", List, "https://maps.example.com", "For a view: the origins of the frames inside it."},
+	{"baseuri", List, "https://cdn.example.com", "For a view: the origins that its base element may name."},
+	{"permissions", List, "camera", "For a view: what it asks of the browser, from camera, microphone, geolocation and clipboardWrite."},
+	{"domain", Text, "bank.example.com", "For a view: the origin that it asks to run in, in the form that the host sets."},
+	{"border", Bool, "", "For a view: whether the host should draw a border and a background."},
+}
+
 var complete = OptionSpec{"complete", Text, "Suggest", "A method of the controller, func(ctx, runtime.Completion) ([]string, error), for arguments that are not enums."}
 
 // Table lists every directive.
@@ -101,6 +114,8 @@ var Table = []Spec{
 			{"budget", List, "amount_cents:10000/d", "The most that an integer argument may add up to in any span, which is written as for rate=."},
 			{"aliases", List, "old_name", "Other names under which it can be called, by the same rule. They are not listed, and take no prefix."},
 			{"noschema", Flag, "", "Its result is sent with no output schema, and may be of any type that encoding/json can write."},
+			{"ui", Text, "resource:balances", "The view in which hosts show its result: a resource with a ui:// URI. See [apps](apps.md)."},
+			{"apponly", Flag, "", "Asks hosts to offer it to views and not to the model. The host keeps that, not the server: any client can call it."},
 			{"gate", Flag, "", "Sessions start with only this tool, and its success shows the rest."},
 			{"readonly", Bool, "", "Hint: the tool changes nothing."},
 			{"destructive", Bool, "", "Hint: the tool may destroy something."},
@@ -119,7 +134,7 @@ var Table = []Spec{
 		Options: slices.Concat([]OptionSpec{
 			{"uri", Text, "bank://accounts/{id}", "Its URI, or a URI template whose variables are the fields of its input."},
 			{"mime", Text, "text/markdown", "The type of its contents. The default follows from what the method returns."},
-		}, served, []OptionSpec{complete}),
+		}, views, served, []OptionSpec{complete}),
 	},
 	{
 		Name: "controller", On: OnType,
@@ -147,6 +162,10 @@ var Table = []Spec{
 		Options: []OptionSpec{
 			{"after", List, "verify_identity", "The tool is neither listed nor run until each of these has succeeded in the session. For a group, one of its tools."},
 		},
+	},
+	{
+		Name: "meta", On: OnMethod, Raw: true, Argument: `{"com.example/tier":"gold"}`,
+		Help: "Adds members to the _meta of a tool, a prompt or a resource. Repeat the directive to continue the JSON on another line, or to add another object.",
 	},
 	{
 		Name: "question", On: OnType,

@@ -38,6 +38,7 @@ func File(pkg *model.Package) ([]byte, error) {
 	e.importAs(load.RuntimePath, "runtime")
 	e.importAs(wiringPath, "wiring")
 	e.importAs("time", "time")
+	e.importAs("encoding/json", "json")
 
 	e.Comment("If this does not compile, the runtime is older than the generator.")
 	e.Const().Id("_").Op("=").Qual(wiringPath, version(pkg))
@@ -193,6 +194,7 @@ func (e emitter) tool(t *model.Tool) fields {
 	f.add(t.Output != "", "Output", jen.Id(t.OutputID()))
 	f.add(t.Wrapped, "Wrapped", jen.True())
 	f.add(t.NoSchema, "NoSchema", jen.True())
+	f = append(f, members(t)...)
 	f.add(t.URI.Name != "", "URI", jen.Lit(t.URI.Name))
 	f.add(t.MIME != "", "MIME", jen.Lit(t.MIME))
 	f.add(len(t.Arguments) > 0, "Arguments", arguments(t.Arguments))

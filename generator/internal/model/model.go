@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"go/token"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -77,6 +78,17 @@ type Tool struct {
 
 	// Aliases are other names under which it can be called.
 	Aliases []Ref
+
+	Icons []Icon
+	// Meta holds the members that //mcp:meta adds to its _meta, as package json decodes them.
+	Meta map[string]any
+	// UI names the view of a tool, and ViewURI is that resource's URI once it has been found.
+	UI      Ref
+	ViewURI string
+	// AppOnly asks hosts to keep the tool from the model.
+	AppOnly bool
+	// Sandbox is what a view asks of its host.
+	Sandbox Sandbox
 
 	// Hints holds the hints that were written, by option name.
 	Hints     map[string]bool
@@ -203,6 +215,13 @@ func Names(refs []Ref) []string {
 	return names
 }
 
+func refsOf(names []string) (refs []Ref) {
+	for _, name := range names {
+		refs = append(refs, Ref{Name: name})
+	}
+	return refs
+}
+
 // Tools yields the package's tools in source order.
 func (p *Package) Tools() iter.Seq[*Tool] {
 	return func(yield func(*Tool) bool) {
@@ -231,6 +250,9 @@ func (p *Package) Uses() []Ref {
 	refs := slices.Clone(p.Mentions)
 	for t := range p.Tools() {
 		refs = append(append(append(refs, t.Enables...), t.Disables...), t.After...)
+		if t.UI.Name != "" {
+			refs = append(refs, t.UI)
+		}
 	}
 	return refs
 }
@@ -267,6 +289,11 @@ func (t *Tool) Declares() []string {
 	o = append(o, t.Guards()...)
 	o.list("aliases", t.Aliases...)
 	o.flag("noschema", t.NoSchema)
+	o.list("ui", t.UI)
+	o.flag("apponly", t.AppOnly)
+	o = append(o, t.Sandbox.Options()...)
+	o.flag("icon", len(t.Icons) > 0)
+	o.list("meta", refsOf(slices.Sorted(maps.Keys(t.Meta)))...)
 	return o
 }
 

@@ -45,7 +45,7 @@ func (w *written) text(key string) model.Ref {
 }
 
 // annotations are the directives of one declaration, by name. Lines with
-// different arguments stay apart.
+// different arguments stay apart, and so do those of a raw directive.
 type annotations map[string][]*written
 
 func (a annotations) one(name string) *written {
@@ -74,7 +74,7 @@ func (p *parser) read(doc *ast.CommentGroup, on directive.Target) annotations {
 		}
 		argument := model.Ref{Name: d.Argument.Text, Pos: p.position(comment, d.Argument.Offset)}
 		i := slices.IndexFunc(found[d.Name], func(w *written) bool { return w.argument.Name == argument.Name })
-		if i < 0 {
+		if i < 0 || d.Raw {
 			i = len(found[d.Name])
 			found[d.Name] = append(found[d.Name], &written{p.position(comment, 0), argument, map[string][]model.Ref{}, map[string]bool{}})
 		}

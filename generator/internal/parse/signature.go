@@ -225,6 +225,8 @@ func (s signatures) toolResult(t *model.Tool, result *types.Var) {
 // contents checks what a resource returns, and gives its default MIME type.
 func (s signatures) contents(t *model.Tool, result *types.Var) string {
 	switch name := typeName(result.Type()); {
+	case t.IsView() && slices.Contains([]string{"string", "[]byte", "[]uint8", "[]" + mcp + "ResourceContents"}, name):
+		return model.ViewMIME
 	case name == "string":
 		return "text/plain"
 	case name == "[]byte", name == "[]uint8":

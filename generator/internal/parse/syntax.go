@@ -68,6 +68,7 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 	for _, method := range methods {
 		p.method(method)
 	}
+	p.rewordDescriptions()
 	for _, t := range declared {
 		p.workflows(t)
 		p.external(t.annotations.one("external"))
@@ -125,6 +126,9 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	} else if assert != nil && !assert.has("after") {
 		p.problems.Errorf(assert.pos, "//mcp:assert states nothing; add after=, as in after=login")
 	}
+	if meta := found.one("meta"); meta != nil && own == nil {
+		p.problems.Errorf(meta.pos, "//mcp:meta has no effect on a method that is not a tool; add //mcp:tool")
+	}
 	if own == nil {
 		return
 	}
@@ -140,6 +144,10 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Pos:         own.pos,
 		Aliases:     p.aliases(own.list("aliases")),
 		NoSchema:    own.has("noschema"),
+		Icons:       p.icons(own),
+		Meta:        p.meta(found["meta"]),
+		UI:          own.text("ui"),
+		AppOnly:     own.has("apponly"),
 		Hints:       map[string]bool{},
 		Hidden:      own.has("hidden") || shared.has("hidden"),
 		Exclusive:   own.has("exclusive"),
@@ -162,6 +170,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	p.moves(t, own, receiver)
 	p.guards(t, own, shared)
 	p.task(t, own, shared)
+	p.sandbox(t, own)
 	if t.Gate && t.Hidden {
 		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; remove hidden from it or from its controller")
 	}

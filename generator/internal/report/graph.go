@@ -125,6 +125,12 @@ func (g *graph) tool(t *model.Tool) string {
 	if t.Task {
 		lines = append(lines, "task")
 	}
+	if t.UI.Name != "" {
+		lines = append(lines, "shown in "+t.UI.Name)
+	}
+	if t.AppOnly {
+		lines = append(lines, "for views only")
+	}
 	if len(t.After) > 0 {
 		lines = append(lines, "asserts after "+model.Join(t.After, ", "))
 	}

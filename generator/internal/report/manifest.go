@@ -53,6 +53,17 @@ type entry struct {
 	Within      string          `json:"within,omitempty"`
 	Before      string          `json:"before,omitempty"`
 	Task        bool            `json:"task,omitempty"`
+	UI          string          `json:"ui,omitempty"`
+	AppOnly     bool            `json:"apponly,omitempty"`
+	Connect     []string        `json:"connect,omitempty"`
+	Assets      []string        `json:"assets,omitempty"`
+	Frames      []string        `json:"frames,omitempty"`
+	BaseURI     []string        `json:"baseuri,omitempty"`
+	Permissions []string        `json:"permissions,omitempty"`
+	Domain      string          `json:"domain,omitempty"`
+	Border      *bool           `json:"border,omitempty"`
+	Icons       []model.Icon    `json:"icons,omitempty"`
+	Meta        map[string]any  `json:"meta,omitempty"`
 	Input       json.RawMessage `json:"inputSchema,omitempty"`
 	Output      json.RawMessage `json:"outputSchema,omitempty"`
 	NoSchema    bool            `json:"noschema,omitempty"`
@@ -103,6 +114,9 @@ func Manifest(server *model.Server) ([]byte, error) {
 			Waive: t.Waive.Name, Budgets: budgetEntries(t.Budgets),
 			Approval: t.Approval.Name, Before: t.Before.Name, Task: t.Task,
 			Aliases: sorted(t.Aliases), NoSchema: t.NoSchema, Wrapped: t.NoSchema && t.Wrapped,
+			UI: t.UI.Name, AppOnly: t.AppOnly, Icons: t.Icons, Meta: t.Meta,
+			Connect: sorted(t.Sandbox.Connect), Assets: sorted(t.Sandbox.Assets), Frames: sorted(t.Sandbox.Frames), BaseURI: sorted(t.Sandbox.BaseURI),
+			Permissions: sorted(t.Sandbox.Permissions), Domain: t.Sandbox.Domain.Name, Border: t.Sandbox.Border,
 		}
 		if t.Within > 0 {
 			e.Within = span.Text(t.Within)
