@@ -3,6 +3,7 @@ package generator
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -10,29 +11,59 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/directive"
 )
 
+// Help describes the named directive or option or, for "", lists the directives.
+func Help(name string) (string, error) {
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "//"), "mcp:")
+	if name == "" {
+		return directiveList(), nil
+	}
+	name, _, _ = strings.Cut(name, "=")
+	var parts []string
+	if spec := directive.Lookup(name); spec != nil {
+		parts = append(parts, directiveHelp(spec))
+	}
+	for _, meaning := range directive.Meanings(name) {
+		parts = append(parts, optionHelp(meaning))
+	}
+	if parts == nil {
+		known := slices.Concat(directive.Names(), directive.Keys())
+		return "", fmt.Errorf("unknown directive or option %q%s", name, diag.SuggestOr(name, known, "nitrogen help lists the directives"))
+	}
+	return strings.Join(parts, "\n"), nil
+}
+
+func directiveList() string {
+	var rows [][2]string
+	for _, spec := range directive.Table {
+		summary, _, _ := strings.Cut(spec.Help, ". ")
+		rows = append(rows, [2]string{directive.Prefix + spec.Name, strings.TrimSuffix(summary, ".")})
+	}
+	return columns(rows)
+}
+
+func directiveHelp(spec *directive.Spec) string {
+	var rows [][2]string
+	for _, option := range spec.Options {
+		rows = append(rows, [2]string{option.Usage(), plainLinks(option.Help)})
+	}
+	return fmt.Sprintf("%s, on a %s\n\n%s\n\n%s", spec.Usage(), spec.On, spec.Help, columns(rows))
+}
+
+func optionHelp(m directive.Meaning) string {
+	return fmt.Sprintf("%s, on %s\n\n%s\n\n  %s\n", m.Key, strings.Join(m.Directives, ", "), plainLinks(m.Help), m.Line())
+}
+
 // docLink is a Markdown link to a page of the manual.
 var docLink = regexp.MustCompile(`\[(\w+)\]\((\w+\.md)\)`)
 
-// Help describes the named directive and its options or, for "", lists them all.
-func Help(name string) (string, error) {
+func plainLinks(help string) string { return docLink.ReplaceAllString(help, "$1 (docs/$2)") }
+
+func columns(rows [][2]string) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	row := func(term, help string) { _, _ = fmt.Fprintf(table, "  %s\t%s\n", term, help) } // a strings.Builder does not fail
-	name = strings.TrimPrefix(strings.TrimPrefix(name, "//"), "mcp:")
-	switch spec := directive.Lookup(name); {
-	case name == "":
-		for _, spec := range directive.Table {
-			summary, _, _ := strings.Cut(spec.Help, ". ")
-			row(directive.Prefix+spec.Name, strings.TrimSuffix(summary, "."))
-		}
-	case spec == nil:
-		return "", fmt.Errorf("unknown directive %q%s", name, diag.Suggest(name, directive.Names()))
-	default:
-		fmt.Fprintf(&text, "%s, on a %s\n\n%s\n\n", spec.Usage(), spec.On, spec.Help)
-		for _, option := range spec.Options {
-			row(option.Usage(), docLink.ReplaceAllString(option.Help, "$1 (docs/$2)"))
-		}
+	for _, row := range rows {
+		_, _ = fmt.Fprintf(table, "  %s\t%s\n", row[0], row[1]) // a strings.Builder does not fail
 	}
-	err := table.Flush()
-	return text.String(), err
+	_ = table.Flush()
+	return text.String()
 }

@@ -26,7 +26,7 @@ const usage = `Usage:
   nitrogen new DIR [--from CHECKOUT] [--module PATH]   make a module with a small server
   nitrogen try URL [-H 'Name: value']... [-timeout D]  call a server's tools, in one session
   nitrogen try [-timeout D] -- COMMAND [ARG]...        the same, for a server on stdio
-  nitrogen help [DIRECTIVE]
+  nitrogen help [DIRECTIVE | OPTION]                   say what it does, as in nitrogen help budget
   nitrogen version
   nitrogen COMMAND [-tags a,b] [packages]
 

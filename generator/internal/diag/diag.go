@@ -45,7 +45,7 @@ func (l *List) Failed() bool {
 	return slices.ContainsFunc(l.problems, func(p problem) bool { return !p.warning })
 }
 
-// Print writes each problem once, in source order, with paths relative to dir.
+// Print writes each problem once, in source order, with paths relative to dir and its line of source below it.
 func (l *List) Print(w io.Writer, dir string) error {
 	slices.SortFunc(l.problems, func(a, b problem) int {
 		return cmp.Or(
@@ -56,7 +56,9 @@ func (l *List) Print(w io.Writer, dir string) error {
 		)
 	})
 	var text strings.Builder
+	files := sources{}
 	for _, p := range slices.Compact(l.problems) {
+		excerpt := files.excerpt(dir, p.pos)
 		if p.pos.Filename != "" {
 			p.pos.Filename = Relative(dir, p.pos.Filename)
 			text.WriteString(p.pos.String() + ": ")
@@ -65,6 +67,7 @@ func (l *List) Print(w io.Writer, dir string) error {
 			text.WriteString("warning: ")
 		}
 		text.WriteString(strings.ReplaceAll(p.message, dir+string(filepath.Separator), "") + "\n")
+		text.WriteString(excerpt)
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

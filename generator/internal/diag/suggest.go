@@ -1,10 +1,14 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
+
+// maxListed is the most candidates that a message lists.
+const maxListed = 8
 
 // Suggest returns the end of a message about an unknown word: the candidate
 // that was probably meant or, if none is close and they are few, all of them.
@@ -12,10 +16,15 @@ func Suggest(word string, candidates []string) string {
 	if closest := Closest(word, candidates); closest != "" {
 		return fmt.Sprintf("; did you mean %q?", closest)
 	}
-	if len(candidates) == 0 || len(candidates) > 40 {
+	if len(candidates) == 0 || len(candidates) > maxListed {
 		return ""
 	}
 	return "; choose from " + strings.Join(slices.Sorted(slices.Values(candidates)), ", ")
+}
+
+// SuggestOr is [Suggest], with advice for when that has nothing to say.
+func SuggestOr(word string, candidates []string, advice string) string {
+	return cmp.Or(Suggest(word, candidates), "; "+advice)
 }
 
 // Closest returns the candidate of which word is most likely a misspelling, or "".

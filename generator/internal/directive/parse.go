@@ -49,7 +49,7 @@ func Parse(comment string) (*Directive, []Problem) {
 		p.at = len(Prefix)
 		name := p.until("")
 		if spec = Lookup(name); spec == nil && name != "" {
-			p.errorf(0, "unknown directive %q%s", Prefix+name, diag.Suggest(name, Names()))
+			p.errorf(0, "unknown directive %q%s", Prefix+name, diag.SuggestOr(name, Names(), "nitrogen help lists them"))
 			return nil, p.problems
 		}
 	}
@@ -146,7 +146,7 @@ func (p *parser) take(mark string) bool {
 func (p *parser) option(spec *Spec) (Option, bool) {
 	o := Option{Offset: p.at}
 	key := p.until("=")
-	o.OptionSpec = spec.option(key)
+	o.OptionSpec = spec.Option(key)
 	known := len(p.problems)
 	hasValue := p.take("=")
 	if hasValue {
@@ -160,7 +160,7 @@ func (p *parser) option(spec *Spec) (Option, bool) {
 	case o.OptionSpec == nil && strings.Contains(key, ","):
 		p.errorf(o.Offset, "unknown option %q; separate options with spaces, not commas", key)
 	case o.OptionSpec == nil:
-		p.errorf(o.Offset, "unknown option %q%s", key, diag.Suggest(key, spec.keys()))
+		p.errorf(o.Offset, "unknown option %q%s", key, spec.suggest(key))
 	case len(p.problems) > known:
 	case o.Kind == Flag && hasValue:
 		p.errorf(o.Offset, "option %q takes no value; write it alone or leave it out", key)
@@ -234,14 +234,14 @@ func (p *parser) restOfSet(spec *Spec, text string) (string, bool) {
 
 func (p *parser) atOption(spec *Spec) bool {
 	ahead := *p
-	return !ahead.atQuote() && (spec.option(ahead.until("=,")) != nil || strings.HasPrefix(ahead.rest(), "="))
+	return !ahead.atQuote() && (spec.Option(ahead.until("=,")) != nil || strings.HasPrefix(ahead.rest(), "="))
 }
 
 // atKeyAlone reports whether the next word is the key of an option that needs a value, and
 // has none. In a list it is one more item, as ui is in "groups=admin, ui".
 func (p *parser) atKeyAlone(spec *Spec) bool {
 	ahead := *p
-	option := spec.option(ahead.until("=,"))
+	option := spec.Option(ahead.until("=,"))
 	return option != nil && slices.Contains([]Kind{Text, List, Sets}, option.Kind) && !ahead.take("=")
 }
 

@@ -219,7 +219,8 @@ func (o OptionSpec) Usage() string {
 	return o.Key + "=" + o.Example
 }
 
-func (s *Spec) option(key string) *OptionSpec {
+// Option returns the directive's option with the given key, or nil.
+func (s *Spec) Option(key string) *OptionSpec {
 	if i := slices.IndexFunc(s.Options, func(o OptionSpec) bool { return o.Key == key }); i >= 0 {
 		return &s.Options[i]
 	}

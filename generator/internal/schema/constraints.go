@@ -252,7 +252,7 @@ func checkFormat(format string) error {
 	if format == "" || slices.Contains(formats, format) {
 		return nil
 	}
-	return fmt.Errorf("hosts may reject the unknown format %q%s", format, diag.Suggest(format, formats))
+	return fmt.Errorf("hosts may reject the unknown format %q%s", format, diag.SuggestOr(format, formats, "use one that JSON Schema defines, such as date-time"))
 }
 
 var goOnlySyntax = regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*(\(\?(?:P<|[imsU-]+[:)])|\\[AzQ]|\[:\^?[a-z]+:\])`)

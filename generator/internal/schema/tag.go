@@ -87,7 +87,7 @@ func unknownKey(key string, hasValue bool, before tag) error {
 	case match != nil && slices.Contains(allKeys, match[1]):
 		return fmt.Errorf("write %s=VALUE, with an equals sign", match[1])
 	case hasValue || diag.Closest(key, allKeys) != "":
-		return fmt.Errorf("unknown tag key %q%s", key, diag.Suggest(key, allKeys))
+		return fmt.Errorf("unknown tag key %q%s", key, diag.SuggestOr(key, allKeys, "docs/schemas.md lists them"))
 	case len(before) > 0 && slices.Contains(listKeys, before[len(before)-1].key):
 		return fmt.Errorf(`unknown tag key %q; repeat the key for each value, as in %s=a,%[2]s=b, or write \\, for a comma`, key, before[len(before)-1].key)
 	}

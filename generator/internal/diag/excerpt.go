@@ -1,0 +1,98 @@
+package diag
+
+import (
+	"fmt"
+	"go/token"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+)
+
+// The most characters of a line that are shown on each side of the caret.
+const (
+	maxBefore = 100
+	maxAfter  = 80
+)
+
+// sources caches the lines of Go files, by their paths.
+type sources map[string][]string
+
+// excerpt returns the line at a position, with a caret below the column. It is empty if
+// there is no such line, and for the start of a file, which stands for the whole of it.
+func (s sources) excerpt(dir string, pos token.Position) string {
+	if pos.Line == 1 && pos.Column == 1 {
+		return ""
+	}
+	lines := s.lines(dir, pos.Filename)
+	if pos.Line < 1 || pos.Line > len(lines) {
+		return ""
+	}
+	line := strings.TrimRight(lines[pos.Line-1], " \t\r")
+	if line == "" {
+		return ""
+	}
+	column := min(max(pos.Column-1, 0), len(line))
+	before, after := []rune(inert(line[:column])), []rune(inert(line[column:]))
+	if len(before) > maxBefore {
+		before = append([]rune("..."), before[len(before)-maxBefore:]...)
+	}
+	if len(after) > maxAfter {
+		after = append(after[:maxAfter], []rune("...")...)
+	}
+	text := fmt.Sprintf("%5d | %s%s\n", pos.Line, string(before), string(after))
+	if pos.Column > 0 {
+		text += strings.Repeat(" ", strings.Index(text, "|")) + "| " + strings.Repeat(" ", cells(before)) + "^\n"
+	}
+	return text
+}
+
+// lines reads only Go files, since a //line comment can name any file.
+func (s sources) lines(dir, path string) []string {
+	if filepath.Ext(path) != ".go" {
+		return nil
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if s[path] == nil {
+		source, _ := os.ReadFile(path) // the message stands without it
+		s[path] = strings.Split(string(source), "\n")
+	}
+	return s[path]
+}
+
+// inert writes with Go's escapes whatever could steer a terminal or would not show in one.
+func inert(text string) string {
+	var shown strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == '\t' {
+			shown.WriteString("    ")
+		} else if unicode.IsPrint(r) && r != utf8.RuneError {
+			shown.WriteRune(r)
+		} else {
+			shown.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return shown.String()
+}
+
+// cells returns how many columns of a terminal the text takes.
+func cells(text []rune) (count int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Me):
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			count += 2
+		default:
+			count++
+		}
+	}
+	return count
+}
