@@ -41,33 +41,33 @@ const (
 //	list_approvals         on      roles=admin when=hasApprovals
 //	approve_transfer       on      roles=admin when=hasApprovals
 const (
-	// ToolViewBalances is Accounts.ViewBalances. ViewBalances lists the customer's accounts.
+	// ToolViewBalances is Accounts.ViewBalances. Lists the customer's accounts.
 	ToolViewBalances runtime.ToolName = "view_balances"
-	// ToolInitiateTransfer is Accounts.InitiateTransfer. InitiateTransfer prepares a transfer, in place of any that is pending.
+	// ToolInitiateTransfer is Accounts.InitiateTransfer. Prepares a transfer, in place of any that is pending.
 	ToolInitiateTransfer runtime.ToolName = "initiate_transfer"
-	// ToolConfirmTransfer is Accounts.ConfirmTransfer. ConfirmTransfer pays the pending transfer.
+	// ToolConfirmTransfer is Accounts.ConfirmTransfer. Pays the pending transfer.
 	ToolConfirmTransfer runtime.ToolName = "confirm_transfer"
-	// ToolLogin is Auth.Login. Login signs a customer in with a one-time password, for 15 minutes.
+	// ToolLogin is Auth.Login. Signs a customer in with a one-time password, for 15 minutes.
 	ToolLogin runtime.ToolName = "login"
-	// ToolLogout is Auth.Logout. Logout signs the customer out and drops any transfer that is not confirmed.
+	// ToolLogout is Auth.Logout. Signs the customer out and drops any transfer that is not confirmed.
 	ToolLogout runtime.ToolName = "logout"
-	// ToolApplyForLoan is Loans.ApplyForLoan. ApplyForLoan starts an application for a personal loan.
+	// ToolApplyForLoan is Loans.ApplyForLoan. Starts an application for a personal loan.
 	ToolApplyForLoan runtime.ToolName = "apply_for_loan"
-	// ToolVerifyIdentity is Loans.VerifyIdentity. VerifyIdentity checks the applicant's passport.
+	// ToolVerifyIdentity is Loans.VerifyIdentity. Checks the applicant's passport.
 	ToolVerifyIdentity runtime.ToolName = "verify_identity"
-	// ToolUploadDocuments is Loans.UploadDocuments. UploadDocuments attaches proof of income to the application.
+	// ToolUploadDocuments is Loans.UploadDocuments. Attaches proof of income to the application.
 	ToolUploadDocuments runtime.ToolName = "upload_documents"
-	// ToolSubmitFinalApproval is Loans.SubmitFinalApproval. SubmitFinalApproval binds the customer to the loan and pays it out.
+	// ToolSubmitFinalApproval is Loans.SubmitFinalApproval. Binds the customer to the loan and pays it out.
 	ToolSubmitFinalApproval runtime.ToolName = "submit_final_approval"
-	// ToolGetFaq is Public.GetFAQ. GetFAQ answers common questions about the bank.
+	// ToolGetFaq is Public.GetFAQ. Answers common questions about the bank.
 	ToolGetFaq runtime.ToolName = "get_faq"
-	// ToolGetPublicRates is Public.GetPublicRates. GetPublicRates gives today's interest rates.
+	// ToolGetPublicRates is Public.GetPublicRates. Gives today's interest rates.
 	ToolGetPublicRates runtime.ToolName = "get_public_rates"
-	// ToolRefundTransaction is Staff.RefundTransaction. RefundTransaction reverses a transfer that has been paid.
+	// ToolRefundTransaction is Staff.RefundTransaction. Reverses a transfer that has been paid.
 	ToolRefundTransaction runtime.ToolName = "refund_transaction"
-	// ToolListApprovals is Staff.ListApprovals. ListApprovals lists the large transfers that wait for you as their second person.
+	// ToolListApprovals is Staff.ListApprovals. Lists the large transfers that wait for you as their second person.
 	ToolListApprovals runtime.ToolName = "list_approvals"
-	// ToolApproveTransfer is Staff.ApproveTransfer. ApproveTransfer pays a large transfer that someone else has confirmed.
+	// ToolApproveTransfer is Staff.ApproveTransfer. Pays a large transfer that someone else has confirmed.
 	ToolApproveTransfer runtime.ToolName = "approve_transfer"
 )
 
@@ -84,7 +84,7 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolViewBalances,
-				Description: "ViewBalances lists the customer's accounts.",
+				Description: "Lists the customer's accounts.",
 				ReadOnly:    wiring.Yes,
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupAccounts},
@@ -93,7 +93,7 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 			},
 			{
 				Name: ToolInitiateTransfer,
-				Description: "InitiateTransfer prepares a transfer, in place of any that is pending.\n" +
+				Description: "Prepares a transfer, in place of any that is pending.\n" +
 					"No money moves until confirm_transfer is called, within five minutes.",
 				Hidden:    true,
 				Groups:    []runtime.ToolName{GroupAccounts},
@@ -106,7 +106,7 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 			},
 			{
 				Name: ToolConfirmTransfer,
-				Description: "ConfirmTransfer pays the pending transfer. The customer is asked first if the\n" +
+				Description: "Pays the pending transfer. The customer is asked first if the\n" +
 					"payee is new. One of 10,000.00 or more then waits until staff approve it.",
 				Destructive: wiring.Yes,
 				Idempotent:  wiring.Yes,
@@ -128,7 +128,7 @@ func (c *Auth) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolLogin,
-				Description: "Login signs a customer in with a one-time password, for 15 minutes.",
+				Description: "Signs a customer in with a one-time password, for 15 minutes.",
 				Enables:     []runtime.ToolName{GroupAccounts, GroupLoans, ToolLogout},
 				Disables:    []runtime.ToolName{ToolLogin},
 				For:         15 * time.Minute,
@@ -138,7 +138,7 @@ func (c *Auth) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolLogout,
-				Description: "Logout signs the customer out and drops any transfer that is not confirmed.",
+				Description: "Signs the customer out and drops any transfer that is not confirmed.",
 				Hidden:      true,
 				Handler:     wiring.CallNoInput(c.Logout),
 			},
@@ -152,7 +152,7 @@ func (c *Loans) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolApplyForLoan,
-				Description: "ApplyForLoan starts an application for a personal loan.",
+				Description: "Starts an application for a personal loan.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupLoans},
 				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
@@ -164,7 +164,7 @@ func (c *Loans) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolVerifyIdentity,
-				Description: "VerifyIdentity checks the applicant's passport. A wrong number rejects the application.",
+				Description: "Checks the applicant's passport. A wrong number rejects the application.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupLoans},
 				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
@@ -176,7 +176,7 @@ func (c *Loans) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolUploadDocuments,
-				Description: "UploadDocuments attaches proof of income to the application.",
+				Description: "Attaches proof of income to the application.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupLoans},
 				Workflow:    wiring.Workflow{Name: "loan", Start: LoanNew},
@@ -188,7 +188,7 @@ func (c *Loans) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolSubmitFinalApproval,
-				Description: "SubmitFinalApproval binds the customer to the loan and pays it out.",
+				Description: "Binds the customer to the loan and pays it out.",
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupLoans},
@@ -210,14 +210,14 @@ func (c Public) NitrogenController() wiring.Controller {
 			{
 				Name:        ToolGetFaq,
 				Title:       "Frequently asked questions",
-				Description: "GetFAQ answers common questions about the bank.",
+				Description: "Answers common questions about the bank.",
 				ReadOnly:    wiring.Yes,
 				Output:      nitrogenOutputGetFaq,
 				Handler:     wiring.CallNoInput(c.GetFAQ),
 			},
 			{
 				Name:        ToolGetPublicRates,
-				Description: "GetPublicRates gives today's interest rates.",
+				Description: "Gives today's interest rates.",
 				ReadOnly:    wiring.Yes,
 				Output:      nitrogenOutputGetPublicRates,
 				Handler:     wiring.CallNoInput(c.GetPublicRates),
@@ -232,7 +232,7 @@ func (c *Staff) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolRefundTransaction,
-				Description: "RefundTransaction reverses a transfer that has been paid.",
+				Description: "Reverses a transfer that has been paid.",
 				Destructive: wiring.Yes,
 				Idempotent:  wiring.Yes,
 				Roles:       [][]string{{"admin"}},
@@ -244,7 +244,7 @@ func (c *Staff) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolListApprovals,
-				Description: "ListApprovals lists the large transfers that wait for you as their second person.",
+				Description: "Lists the large transfers that wait for you as their second person.",
 				ReadOnly:    wiring.Yes,
 				Roles:       [][]string{{"admin"}},
 				When:        wiring.When("hasApprovals", c.hasApprovals),
@@ -253,7 +253,7 @@ func (c *Staff) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolApproveTransfer,
-				Description: "ApproveTransfer pays a large transfer that someone else has confirmed.",
+				Description: "Pays a large transfer that someone else has confirmed.",
 				Destructive: wiring.Yes,
 				Roles:       [][]string{{"admin"}},
 				When:        wiring.When("hasApprovals", c.hasApprovals),

@@ -22,15 +22,15 @@ const _ = wiring.Version3
 //	break_glass       on      roles=engineer roles=on_call enables=emergency_deploy confirm for=10m
 //	emergency_deploy  off     roles=engineer task exclusive timeout=30m
 const (
-	// ToolPlan is Pipeline.Plan. Plan says what a deploy of the release would do.
+	// ToolPlan is Pipeline.Plan. Says what a deploy of the release would do.
 	ToolPlan runtime.ToolName = "plan"
-	// ToolDeploy is Pipeline.Deploy. Deploy ships the planned release, once a release manager has approved it.
+	// ToolDeploy is Pipeline.Deploy. Ships the planned release, once a release manager has approved it.
 	ToolDeploy runtime.ToolName = "deploy"
-	// ToolRollback is Pipeline.Rollback. Rollback puts an earlier release back.
+	// ToolRollback is Pipeline.Rollback. Puts an earlier release back.
 	ToolRollback runtime.ToolName = "rollback"
-	// ToolBreakGlass is Pipeline.BreakGlass. BreakGlass lets whoever is on call deploy without approval for ten minutes.
+	// ToolBreakGlass is Pipeline.BreakGlass. Lets whoever is on call deploy without approval for ten minutes.
 	ToolBreakGlass runtime.ToolName = "break_glass"
-	// ToolEmergencyDeploy is Pipeline.EmergencyDeploy. EmergencyDeploy ships a release with no plan and no approval.
+	// ToolEmergencyDeploy is Pipeline.EmergencyDeploy. Ships a release with no plan and no approval.
 	ToolEmergencyDeploy runtime.ToolName = "emergency_deploy"
 )
 
@@ -40,7 +40,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolPlan,
-				Description: "Plan says what a deploy of the release would do.",
+				Description: "Says what a deploy of the release would do.",
 				Enables:     []runtime.ToolName{ToolDeploy},
 				Roles:       [][]string{{"engineer"}},
 				Input:       nitrogenInputPlan,
@@ -48,7 +48,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolDeploy,
-				Description: "Deploy ships the planned release, once a release manager has approved it.",
+				Description: "Ships the planned release, once a release manager has approved it.",
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Disables:    []runtime.ToolName{ToolDeploy},
@@ -63,7 +63,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolRollback,
-				Description: "Rollback puts an earlier release back. It waits for nobody but the user.",
+				Description: "Puts an earlier release back. It waits for nobody but the user.",
 				Destructive: wiring.Yes,
 				Exclusive:   true,
 				Roles:       [][]string{{"engineer"}},
@@ -75,7 +75,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolBreakGlass,
-				Description: "BreakGlass lets whoever is on call deploy without approval for ten minutes.",
+				Description: "Lets whoever is on call deploy without approval for ten minutes.",
 				Enables:     []runtime.ToolName{ToolEmergencyDeploy},
 				Roles:       [][]string{{"engineer"}, {"on_call"}},
 				Confirm:     wiring.Confirm{Always: true},
@@ -85,7 +85,7 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolEmergencyDeploy,
-				Description: "EmergencyDeploy ships a release with no plan and no approval.",
+				Description: "Ships a release with no plan and no approval.",
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Exclusive:   true,

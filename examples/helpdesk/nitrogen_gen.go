@@ -21,13 +21,13 @@ const _ = wiring.Version3
 //	send_email       off     groups=@customer confirm=untrusted waive=toTheCustomer
 //	refund           off     groups=@customer confirm waive=isSmall budget=amount_cents:10000/24h
 const (
-	// ToolVerifyCustomer is Desk.VerifyCustomer. VerifyCustomer checks who is asking for help, and returns their record.
+	// ToolVerifyCustomer is Desk.VerifyCustomer. Checks who is asking for help, and returns their record.
 	ToolVerifyCustomer runtime.ToolName = "verify_customer"
-	// ToolReadTicket is Desk.ReadTicket. ReadTicket returns the text of one of the customer's tickets.
+	// ToolReadTicket is Desk.ReadTicket. Returns the text of one of the customer's tickets.
 	ToolReadTicket runtime.ToolName = "read_ticket"
-	// ToolSendEmail is Desk.SendEmail. SendEmail writes to someone.
+	// ToolSendEmail is Desk.SendEmail. Writes to someone.
 	ToolSendEmail runtime.ToolName = "send_email"
-	// ToolRefund is Desk.Refund. Refund pays money back to the customer.
+	// ToolRefund is Desk.Refund. Pays money back to the customer.
 	ToolRefund runtime.ToolName = "refund"
 )
 
@@ -42,7 +42,7 @@ func (c *Desk) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolVerifyCustomer,
-				Description: "VerifyCustomer checks who is asking for help, and returns their record.",
+				Description: "Checks who is asking for help, and returns their record.",
 				Enables:     []runtime.ToolName{GroupCustomer},
 				Disables:    []runtime.ToolName{ToolVerifyCustomer},
 				Rate:        wiring.Rate{Calls: 5, Per: 1 * time.Minute},
@@ -53,7 +53,7 @@ func (c *Desk) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolReadTicket,
-				Description: "ReadTicket returns the text of one of the customer's tickets.",
+				Description: "Returns the text of one of the customer's tickets.",
 				ReadOnly:    wiring.Yes,
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupCustomer},
@@ -64,7 +64,7 @@ func (c *Desk) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolSendEmail,
-				Description: "SendEmail writes to someone.",
+				Description: "Writes to someone.",
 				OpenWorld:   wiring.Yes,
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupCustomer},
@@ -75,7 +75,7 @@ func (c *Desk) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolRefund,
-				Description: "Refund pays money back to the customer.",
+				Description: "Pays money back to the customer.",
 				Destructive: wiring.Yes,
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupCustomer},

@@ -25,21 +25,21 @@ const _ = wiring.Version3
 //	toggle  off     groups=@shop
 //	ship    on      task
 const (
-	// ToolOrder is Shop.Order. Order places an order and returns its receipt.
+	// ToolOrder is Shop.Order. Places an order and returns its receipt.
 	ToolOrder runtime.ToolName = "order"
-	// ToolBrowse is Shop.Browse. Browse is Order, as a tool that returns a stranger's text.
+	// ToolBrowse is Shop.Browse. browse is Order, as a tool that returns a stranger's text.
 	ToolBrowse runtime.ToolName = "browse"
-	// ToolSend is Shop.Send. Send is Order behind a confirmation that is always waived.
+	// ToolSend is Shop.Send. send is Order behind a confirmation that is always waived.
 	ToolSend runtime.ToolName = "send"
-	// ToolSpend is Shop.Spend. Spend is Order with a budget that is never reached.
+	// ToolSpend is Shop.Spend. spend is Order with a budget that is never reached.
 	ToolSpend runtime.ToolName = "spend"
-	// ToolLogin is Shop.Login. Login shows the shop.
+	// ToolLogin is Shop.Login. Shows the shop.
 	ToolLogin runtime.ToolName = "login"
-	// ToolLogout is Shop.Logout. Logout hides it again.
+	// ToolLogout is Shop.Logout. Hides it again.
 	ToolLogout runtime.ToolName = "logout"
-	// ToolToggle is Shop.Toggle. Toggle is Order, but also shows or hides that tool.
+	// ToolToggle is Shop.Toggle. toggle is Order, but also shows or hides that tool.
 	ToolToggle runtime.ToolName = "toggle"
-	// ToolShip is Warehouse.Ship. Ship sends an order out.
+	// ToolShip is Warehouse.Ship. Sends an order out.
 	ToolShip runtime.ToolName = "ship"
 )
 
@@ -54,7 +54,7 @@ func (c Shop) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolOrder,
-				Description: "Order places an order and returns its receipt.",
+				Description: "Places an order and returns its receipt.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupShop},
 				Input:       nitrogenInputOrder,
@@ -63,7 +63,7 @@ func (c Shop) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolBrowse,
-				Description: "Browse is Order, as a tool that returns a stranger's text.",
+				Description: "browse is Order, as a tool that returns a stranger's text.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupShop},
 				Taints:      []string{"untrusted"},
@@ -73,7 +73,7 @@ func (c Shop) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolSend,
-				Description: "Send is Order behind a confirmation that is always waived.",
+				Description: "send is Order behind a confirmation that is always waived.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupShop},
 				Confirm:     wiring.Confirm{While: wiring.Labels{{"untrusted"}}},
@@ -84,7 +84,7 @@ func (c Shop) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolSpend,
-				Description: "Spend is Order with a budget that is never reached.",
+				Description: "spend is Order with a budget that is never reached.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupShop},
 				Budgets: []wiring.Budget{
@@ -96,21 +96,21 @@ func (c Shop) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolLogin,
-				Description: "Login shows the shop.",
+				Description: "Shows the shop.",
 				Enables:     []runtime.ToolName{GroupShop},
 				Disables:    []runtime.ToolName{ToolLogin},
 				Handler:     wiring.CallBare(c.Login),
 			},
 			{
 				Name:        ToolLogout,
-				Description: "Logout hides it again.",
+				Description: "Hides it again.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupShop},
 				Handler:     wiring.CallBare(c.Logout),
 			},
 			{
 				Name:        ToolToggle,
-				Description: "Toggle is Order, but also shows or hides that tool.",
+				Description: "toggle is Order, but also shows or hides that tool.",
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupShop},
 				Input:       nitrogenInputToggle,
@@ -127,7 +127,7 @@ func (c *Warehouse) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolShip,
-				Description: "Ship sends an order out.",
+				Description: "Sends an order out.",
 				Task:        true,
 				Input:       nitrogenInputShip,
 				Output:      nitrogenOutputShip,

@@ -57,87 +57,87 @@ const _ = wiring.Version3
 //	test_trigger_tool_change                    on
 //	test_trigger_prompt_change                  on
 const (
-	// ResourceTestStaticText is Library.StaticText. StaticText is text.
+	// ResourceTestStaticText is Library.StaticText. test_static_text is text.
 	ResourceTestStaticText runtime.ToolName = "resource:test_static_text"
-	// ResourceTestStaticBinary is Library.StaticBinary. StaticBinary is an image.
+	// ResourceTestStaticBinary is Library.StaticBinary. test_static_binary is an image.
 	ResourceTestStaticBinary runtime.ToolName = "resource:test_static_binary"
 	// ResourceTestWatched is Library.Watched. Watched can be subscribed to.
 	ResourceTestWatched runtime.ToolName = "resource:test_watched"
-	// ResourceTestTemplate is Library.Template. Template is a record for any id.
+	// ResourceTestTemplate is Library.Template. test_template is a record for any id.
 	ResourceTestTemplate runtime.ToolName = "resource:test_template"
-	// PromptTestSimplePrompt is Library.SimplePrompt. SimplePrompt takes no arguments.
+	// PromptTestSimplePrompt is Library.SimplePrompt. Takes no arguments.
 	PromptTestSimplePrompt runtime.ToolName = "prompt:test_simple_prompt"
-	// PromptTestPromptWithArguments is Library.PromptWithArguments. PromptWithArguments repeats its arguments.
+	// PromptTestPromptWithArguments is Library.PromptWithArguments. Repeats its arguments.
 	PromptTestPromptWithArguments runtime.ToolName = "prompt:test_prompt_with_arguments"
-	// PromptTestPromptWithEmbeddedResource is Library.PromptWithEmbeddedResource. PromptWithEmbeddedResource embeds a resource.
+	// PromptTestPromptWithEmbeddedResource is Library.PromptWithEmbeddedResource. Embeds a resource.
 	PromptTestPromptWithEmbeddedResource runtime.ToolName = "prompt:test_prompt_with_embedded_resource"
-	// PromptTestPromptWithImage is Library.PromptWithImage. PromptWithImage embeds an image.
+	// PromptTestPromptWithImage is Library.PromptWithImage. Embeds an image.
 	PromptTestPromptWithImage runtime.ToolName = "prompt:test_prompt_with_image"
-	// PromptTestInputRequiredResultPrompt is Library.InputRequiredResultPrompt. InputRequiredResultPrompt asks before it answers.
+	// PromptTestInputRequiredResultPrompt is Library.InputRequiredResultPrompt. Asks before it answers.
 	PromptTestInputRequiredResultPrompt runtime.ToolName = "prompt:test_input_required_result_prompt"
-	// ToolTestSampling is Questions.Sampling. Sampling asks the client's model.
+	// ToolTestSampling is Questions.Sampling. Asks the client's model.
 	ToolTestSampling runtime.ToolName = "test_sampling"
-	// ToolTestElicitation is Questions.Elicitation. Elicitation asks the person for their contact details.
+	// ToolTestElicitation is Questions.Elicitation. Asks the person for their contact details.
 	ToolTestElicitation runtime.ToolName = "test_elicitation"
-	// ToolTestElicitationSep1034Defaults is Questions.Defaults. Defaults asks for fields that all have a default.
+	// ToolTestElicitationSep1034Defaults is Questions.Defaults. Asks for fields that all have a default.
 	ToolTestElicitationSep1034Defaults runtime.ToolName = "test_elicitation_sep1034_defaults"
-	// ToolTestElicitationSep1330Enums is Questions.Enums. Enums asks with each form of enum.
+	// ToolTestElicitationSep1330Enums is Questions.Enums. Asks with each form of enum.
 	ToolTestElicitationSep1330Enums runtime.ToolName = "test_elicitation_sep1330_enums"
-	// ToolTestInputRequiredResultElicitation is Questions.InputRequiredResultElicitation. InputRequiredResultElicitation greets the person by name.
+	// ToolTestInputRequiredResultElicitation is Questions.InputRequiredResultElicitation. Greets the person by name.
 	ToolTestInputRequiredResultElicitation runtime.ToolName = "test_input_required_result_elicitation"
-	// ToolTestStreamingElicitation is Questions.StreamingElicitation. StreamingElicitation is the same, for a scenario that reads the response's frames.
+	// ToolTestStreamingElicitation is Questions.StreamingElicitation. test_streaming_elicitation is the same, for a scenario that reads the response's frames.
 	ToolTestStreamingElicitation runtime.ToolName = "test_streaming_elicitation"
-	// ToolTestInputRequiredResultSampling is Questions.InputRequiredResultSampling. InputRequiredResultSampling asks the client's model a question.
+	// ToolTestInputRequiredResultSampling is Questions.InputRequiredResultSampling. Asks the client's model a question.
 	ToolTestInputRequiredResultSampling runtime.ToolName = "test_input_required_result_sampling"
-	// ToolTestMissingCapability is Questions.MissingCapability. MissingCapability is the same, for a client that has no model to ask.
+	// ToolTestMissingCapability is Questions.MissingCapability. test_missing_capability is the same, for a client that has no model to ask.
 	ToolTestMissingCapability runtime.ToolName = "test_missing_capability"
-	// ToolTestInputRequiredResultListRoots is Questions.InputRequiredResultListRoots. InputRequiredResultListRoots returns the client's roots.
+	// ToolTestInputRequiredResultListRoots is Questions.InputRequiredResultListRoots. Returns the client's roots.
 	ToolTestInputRequiredResultListRoots runtime.ToolName = "test_input_required_result_list_roots"
-	// ToolTestInputRequiredResultRequestState is Questions.InputRequiredResultRequestState. InputRequiredResultRequestState gets its answer only if the state came back whole.
+	// ToolTestInputRequiredResultRequestState is Questions.InputRequiredResultRequestState. Gets its answer only if the state came back whole.
 	ToolTestInputRequiredResultRequestState runtime.ToolName = "test_input_required_result_request_state"
-	// ToolTestInputRequiredResultTamperedState is Questions.InputRequiredResultTamperedState. InputRequiredResultTamperedState is the same, for a client that alters the state.
+	// ToolTestInputRequiredResultTamperedState is Questions.InputRequiredResultTamperedState. test_input_required_result_tampered_state is the same, for a client that alters the state.
 	ToolTestInputRequiredResultTamperedState runtime.ToolName = "test_input_required_result_tampered_state"
-	// ToolTestInputRequiredResultMultipleInputs is Questions.InputRequiredResultMultipleInputs. InputRequiredResultMultipleInputs asks three things at once.
+	// ToolTestInputRequiredResultMultipleInputs is Questions.InputRequiredResultMultipleInputs. Asks three things at once.
 	ToolTestInputRequiredResultMultipleInputs runtime.ToolName = "test_input_required_result_multiple_inputs"
-	// ToolTestInputRequiredResultMultiRound is Questions.InputRequiredResultMultiRound. InputRequiredResultMultiRound asks two things in turn.
+	// ToolTestInputRequiredResultMultiRound is Questions.InputRequiredResultMultiRound. Asks two things in turn.
 	ToolTestInputRequiredResultMultiRound runtime.ToolName = "test_input_required_result_multi_round"
-	// ToolTestInputRequiredResultCapabilities is Questions.InputRequiredResultCapabilities. InputRequiredResultCapabilities asks the person or, if it cannot, the model.
+	// ToolTestInputRequiredResultCapabilities is Questions.InputRequiredResultCapabilities. Asks the person or, if it cannot, the model.
 	ToolTestInputRequiredResultCapabilities runtime.ToolName = "test_input_required_result_capabilities"
 	// ToolGreet is Tasks.Greet. Greet never becomes a task.
 	ToolGreet runtime.ToolName = "greet"
-	// ToolSlowCompute is Tasks.SlowCompute. SlowCompute takes as long as it is told to.
+	// ToolSlowCompute is Tasks.SlowCompute. Takes as long as it is told to.
 	ToolSlowCompute runtime.ToolName = "slow_compute"
-	// ToolFailingJob is Tasks.FailingJob. FailingJob ends with a tool error.
+	// ToolFailingJob is Tasks.FailingJob. Ends with a tool error.
 	ToolFailingJob runtime.ToolName = "failing_job"
-	// ToolProtocolErrorJob is Tasks.ProtocolErrorJob. ProtocolErrorJob ends with a JSON-RPC error.
+	// ToolProtocolErrorJob is Tasks.ProtocolErrorJob. Ends with a JSON-RPC error.
 	ToolProtocolErrorJob runtime.ToolName = "protocol_error_job"
-	// ToolConfirmDelete is Tasks.ConfirmDelete. ConfirmDelete asks one question from inside its task.
+	// ToolConfirmDelete is Tasks.ConfirmDelete. Asks one question from inside its task.
 	ToolConfirmDelete runtime.ToolName = "confirm_delete"
-	// ToolMultiInput is Tasks.MultiInput. MultiInput asks two questions at once from inside its task.
+	// ToolMultiInput is Tasks.MultiInput. Asks two questions at once from inside its task.
 	ToolMultiInput runtime.ToolName = "multi_input"
-	// ToolTestToolWithTask is Tasks.TestToolWithTask. TestToolWithTask greets the person, who is asked for a name before the task begins.
+	// ToolTestToolWithTask is Tasks.TestToolWithTask. Greets the person, who is asked for a name before the task begins.
 	ToolTestToolWithTask runtime.ToolName = "test_tool_with_task"
-	// ToolTestSimpleText is Tools.SimpleText. SimpleText returns text.
+	// ToolTestSimpleText is Tools.SimpleText. Returns text.
 	ToolTestSimpleText runtime.ToolName = "test_simple_text"
-	// ToolTestImageContent is Tools.ImageContent. ImageContent returns an image.
+	// ToolTestImageContent is Tools.ImageContent. Returns an image.
 	ToolTestImageContent runtime.ToolName = "test_image_content"
-	// ToolTestAudioContent is Tools.AudioContent. AudioContent returns a sound of no length.
+	// ToolTestAudioContent is Tools.AudioContent. Returns a sound of no length.
 	ToolTestAudioContent runtime.ToolName = "test_audio_content"
-	// ToolTestEmbeddedResource is Tools.EmbeddedResource. EmbeddedResource returns a resource.
+	// ToolTestEmbeddedResource is Tools.EmbeddedResource. Returns a resource.
 	ToolTestEmbeddedResource runtime.ToolName = "test_embedded_resource"
-	// ToolTestMultipleContentTypes is Tools.MultipleContentTypes. MultipleContentTypes returns text, an image and a resource.
+	// ToolTestMultipleContentTypes is Tools.MultipleContentTypes. Returns text, an image and a resource.
 	ToolTestMultipleContentTypes runtime.ToolName = "test_multiple_content_types"
-	// ToolTestErrorHandling is Tools.ErrorHandling. ErrorHandling always fails.
+	// ToolTestErrorHandling is Tools.ErrorHandling. test_error_handling always fails.
 	ToolTestErrorHandling runtime.ToolName = "test_error_handling"
-	// ToolTestToolWithLogging is Tools.ToolWithLogging. ToolWithLogging logs three messages.
+	// ToolTestToolWithLogging is Tools.ToolWithLogging. Logs three messages.
 	ToolTestToolWithLogging runtime.ToolName = "test_tool_with_logging"
-	// ToolTestLoggingTool is Tools.LoggingTool. LoggingTool logs too, which a request that names no level must not hear.
+	// ToolTestLoggingTool is Tools.LoggingTool. Logs too, which a request that names no level must not hear.
 	ToolTestLoggingTool runtime.ToolName = "test_logging_tool"
-	// ToolTestToolWithProgress is Tools.ToolWithProgress. ToolWithProgress reports its progress three times.
+	// ToolTestToolWithProgress is Tools.ToolWithProgress. Reports its progress three times.
 	ToolTestToolWithProgress runtime.ToolName = "test_tool_with_progress"
-	// ToolTestTriggerToolChange is Switches.TriggerToolChange. TriggerToolChange switches a tool off and on again for the whole server.
+	// ToolTestTriggerToolChange is Switches.TriggerToolChange. Switches a tool off and on again for the whole server.
 	ToolTestTriggerToolChange runtime.ToolName = "test_trigger_tool_change"
-	// ToolTestTriggerPromptChange is Switches.TriggerPromptChange. TriggerPromptChange switches a prompt off and on again for the whole server.
+	// ToolTestTriggerPromptChange is Switches.TriggerPromptChange. Switches a prompt off and on again for the whole server.
 	ToolTestTriggerPromptChange runtime.ToolName = "test_trigger_prompt_change"
 )
 
@@ -147,14 +147,14 @@ func (c Library) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ResourceTestStaticText,
-				Description: "StaticText is text.",
+				Description: "test_static_text is text.",
 				URI:         "test://static-text",
 				MIME:        "text/plain",
 				Handler:     wiring.CallNoInput(c.StaticText),
 			},
 			{
 				Name:        ResourceTestStaticBinary,
-				Description: "StaticBinary is an image.",
+				Description: "test_static_binary is an image.",
 				URI:         "test://static-binary",
 				MIME:        "image/png",
 				Handler:     wiring.CallNoInput(c.StaticBinary),
@@ -168,7 +168,7 @@ func (c Library) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ResourceTestTemplate,
-				Description: "Template is a record for any id.",
+				Description: "test_template is a record for any id.",
 				Input:       nitrogenInputResourceTestTemplate,
 				URI:         "test://template/{id}/data",
 				MIME:        "application/json",
@@ -179,12 +179,12 @@ func (c Library) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        PromptTestSimplePrompt,
-				Description: "SimplePrompt takes no arguments.",
+				Description: "Takes no arguments.",
 				Handler:     wiring.CallNoInput(c.SimplePrompt),
 			},
 			{
 				Name:        PromptTestPromptWithArguments,
-				Description: "PromptWithArguments repeats its arguments.",
+				Description: "Repeats its arguments.",
 				Input:       nitrogenInputPromptTestPromptWithArguments,
 				Arguments: []wiring.Argument{
 					{Name: "arg1", Required: true},
@@ -195,7 +195,7 @@ func (c Library) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        PromptTestPromptWithEmbeddedResource,
-				Description: "PromptWithEmbeddedResource embeds a resource.",
+				Description: "Embeds a resource.",
 				Input:       nitrogenInputPromptTestPromptWithEmbeddedResource,
 				Arguments: []wiring.Argument{
 					{Name: "resourceUri", Required: true},
@@ -204,12 +204,12 @@ func (c Library) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        PromptTestPromptWithImage,
-				Description: "PromptWithImage embeds an image.",
+				Description: "Embeds an image.",
 				Handler:     wiring.CallNoInput(c.PromptWithImage),
 			},
 			{
 				Name:        PromptTestInputRequiredResultPrompt,
-				Description: "InputRequiredResultPrompt asks before it answers.",
+				Description: "Asks before it answers.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultPrompt),
 			},
 		},
@@ -222,74 +222,74 @@ func (c Questions) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolTestSampling,
-				Description: "Sampling asks the client's model.",
+				Description: "Asks the client's model.",
 				Input:       nitrogenInputTestSampling,
 				Handler:     wiring.Call(c.Sampling),
 			},
 			{
 				Name:        ToolTestElicitation,
-				Description: "Elicitation asks the person for their contact details.",
+				Description: "Asks the person for their contact details.",
 				Input:       nitrogenInputTestElicitation,
 				Handler:     wiring.Call(c.Elicitation),
 			},
 			{
 				Name:        ToolTestElicitationSep1034Defaults,
-				Description: "Defaults asks for fields that all have a default.",
+				Description: "Asks for fields that all have a default.",
 				Handler:     wiring.CallNoInput(c.Defaults),
 			},
 			{
 				Name:        ToolTestElicitationSep1330Enums,
-				Description: "Enums asks with each form of enum. No directive gives the values titles.",
+				Description: "Asks with each form of enum. No directive gives the values titles.",
 				Handler:     wiring.CallNoInput(c.Enums),
 			},
 			{
 				Name:        ToolTestInputRequiredResultElicitation,
-				Description: "InputRequiredResultElicitation greets the person by name.",
+				Description: "Greets the person by name.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultElicitation),
 			},
 			{
 				Name:        ToolTestStreamingElicitation,
-				Description: "StreamingElicitation is the same, for a scenario that reads the response's frames.",
+				Description: "test_streaming_elicitation is the same, for a scenario that reads the response's frames.",
 				Handler:     wiring.CallNoInput(c.StreamingElicitation),
 			},
 			{
 				Name:        ToolTestInputRequiredResultSampling,
-				Description: "InputRequiredResultSampling asks the client's model a question.",
+				Description: "Asks the client's model a question.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultSampling),
 			},
 			{
 				Name:        ToolTestMissingCapability,
-				Description: "MissingCapability is the same, for a client that has no model to ask.",
+				Description: "test_missing_capability is the same, for a client that has no model to ask.",
 				Handler:     wiring.CallNoInput(c.MissingCapability),
 			},
 			{
 				Name:        ToolTestInputRequiredResultListRoots,
-				Description: "InputRequiredResultListRoots returns the client's roots.",
+				Description: "Returns the client's roots.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultListRoots),
 			},
 			{
 				Name:        ToolTestInputRequiredResultRequestState,
-				Description: "InputRequiredResultRequestState gets its answer only if the state came back whole.",
+				Description: "Gets its answer only if the state came back whole.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultRequestState),
 			},
 			{
 				Name:        ToolTestInputRequiredResultTamperedState,
-				Description: "InputRequiredResultTamperedState is the same, for a client that alters the state.",
+				Description: "test_input_required_result_tampered_state is the same, for a client that alters the state.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultTamperedState),
 			},
 			{
 				Name:        ToolTestInputRequiredResultMultipleInputs,
-				Description: "InputRequiredResultMultipleInputs asks three things at once.",
+				Description: "Asks three things at once.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultMultipleInputs),
 			},
 			{
 				Name:        ToolTestInputRequiredResultMultiRound,
-				Description: "InputRequiredResultMultiRound asks two things in turn.",
+				Description: "Asks two things in turn.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultMultiRound),
 			},
 			{
 				Name:        ToolTestInputRequiredResultCapabilities,
-				Description: "InputRequiredResultCapabilities asks the person or, if it cannot, the model.",
+				Description: "Asks the person or, if it cannot, the model.",
 				Handler:     wiring.CallNoInput(c.InputRequiredResultCapabilities),
 			},
 		},
@@ -308,39 +308,39 @@ func (c Tasks) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolSlowCompute,
-				Description: "SlowCompute takes as long as it is told to.",
+				Description: "Takes as long as it is told to.",
 				Task:        true,
 				Input:       nitrogenInputSlowCompute,
 				Handler:     wiring.Call(c.SlowCompute),
 			},
 			{
 				Name:        ToolFailingJob,
-				Description: "FailingJob ends with a tool error.",
+				Description: "Ends with a tool error.",
 				Task:        true,
 				Handler:     wiring.CallBare(c.FailingJob),
 			},
 			{
 				Name:        ToolProtocolErrorJob,
-				Description: "ProtocolErrorJob ends with a JSON-RPC error. A panic would be a tool error.",
+				Description: "Ends with a JSON-RPC error. A panic would be a tool error.",
 				Task:        true,
 				Handler:     wiring.CallBare(c.ProtocolErrorJob),
 			},
 			{
 				Name:        ToolConfirmDelete,
-				Description: "ConfirmDelete asks one question from inside its task.",
+				Description: "Asks one question from inside its task.",
 				Task:        true,
 				Input:       nitrogenInputConfirmDelete,
 				Handler:     wiring.Call(c.ConfirmDelete),
 			},
 			{
 				Name:        ToolMultiInput,
-				Description: "MultiInput asks two questions at once from inside its task.",
+				Description: "Asks two questions at once from inside its task.",
 				Task:        true,
 				Handler:     wiring.CallNoInput(c.MultiInput),
 			},
 			{
 				Name:        ToolTestToolWithTask,
-				Description: "TestToolWithTask greets the person, who is asked for a name before the task begins.",
+				Description: "Greets the person, who is asked for a name before the task begins.",
 				Before:      wiring.BeforeNoInput(c.askFirst),
 				Task:        true,
 				Handler:     wiring.CallNoInput(c.TestToolWithTask),
@@ -355,47 +355,47 @@ func (c Tools) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolTestSimpleText,
-				Description: "SimpleText returns text.",
+				Description: "Returns text.",
 				Handler:     wiring.CallNoInput(c.SimpleText),
 			},
 			{
 				Name:        ToolTestImageContent,
-				Description: "ImageContent returns an image.",
+				Description: "Returns an image.",
 				Handler:     wiring.CallNoInput(c.ImageContent),
 			},
 			{
 				Name:        ToolTestAudioContent,
-				Description: "AudioContent returns a sound of no length.",
+				Description: "Returns a sound of no length.",
 				Handler:     wiring.CallNoInput(c.AudioContent),
 			},
 			{
 				Name:        ToolTestEmbeddedResource,
-				Description: "EmbeddedResource returns a resource.",
+				Description: "Returns a resource.",
 				Handler:     wiring.CallNoInput(c.EmbeddedResource),
 			},
 			{
 				Name:        ToolTestMultipleContentTypes,
-				Description: "MultipleContentTypes returns text, an image and a resource.",
+				Description: "Returns text, an image and a resource.",
 				Handler:     wiring.CallNoInput(c.MultipleContentTypes),
 			},
 			{
 				Name:        ToolTestErrorHandling,
-				Description: "ErrorHandling always fails.",
+				Description: "test_error_handling always fails.",
 				Handler:     wiring.CallBare(c.ErrorHandling),
 			},
 			{
 				Name:        ToolTestToolWithLogging,
-				Description: "ToolWithLogging logs three messages.",
+				Description: "Logs three messages.",
 				Handler:     wiring.CallBare(c.ToolWithLogging),
 			},
 			{
 				Name:        ToolTestLoggingTool,
-				Description: "LoggingTool logs too, which a request that names no level must not hear.",
+				Description: "Logs too, which a request that names no level must not hear.",
 				Handler:     wiring.CallBare(c.LoggingTool),
 			},
 			{
 				Name:        ToolTestToolWithProgress,
-				Description: "ToolWithProgress reports its progress three times.",
+				Description: "Reports its progress three times.",
 				Handler:     wiring.CallBare(c.ToolWithProgress),
 			},
 		},
@@ -408,12 +408,12 @@ func (c *Switches) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolTestTriggerToolChange,
-				Description: "TriggerToolChange switches a tool off and on again for the whole server.",
+				Description: "Switches a tool off and on again for the whole server.",
 				Handler:     wiring.CallBare(c.TriggerToolChange),
 			},
 			{
 				Name:        ToolTestTriggerPromptChange,
-				Description: "TriggerPromptChange switches a prompt off and on again for the whole server.",
+				Description: "Switches a prompt off and on again for the whole server.",
 				Handler:     wiring.CallBare(c.TriggerPromptChange),
 			},
 		},

@@ -20,7 +20,7 @@ const _ = wiring.Version3
 const (
 	// ToolBake is Bakery.Bake. Bake bakes a loaf of the usual size.
 	ToolBake runtime.ToolName = "bake"
-	// ToolBakeToSize is Bakery.BakeToSize. BakeToSize asks how large the loaf is to be.
+	// ToolBakeToSize is Bakery.BakeToSize. Asks how large the loaf is to be.
 	ToolBakeToSize runtime.ToolName = "bake_to_size"
 )
 
@@ -38,7 +38,7 @@ func (c *Bakery) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolBakeToSize,
-				Description: "BakeToSize asks how large the loaf is to be.",
+				Description: "Asks how large the loaf is to be.",
 				Task:        true,
 				Input:       nitrogenInputBakeToSize,
 				Output:      nitrogenOutputBakeToSize,

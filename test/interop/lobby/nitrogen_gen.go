@@ -21,9 +21,9 @@ const _ = wiring.Version1
 const (
 	// ToolLogin is Lobby.Login. Login remembers the user.
 	ToolLogin runtime.ToolName = "login"
-	// ToolGreet is Lobby.Greet. Greet greets the user by name.
+	// ToolGreet is Lobby.Greet. Greets the user by name.
 	ToolGreet runtime.ToolName = "greet"
-	// ToolLogout is Lobby.Logout. Logout forgets the user.
+	// ToolLogout is Lobby.Logout. Forgets the user.
 	ToolLogout runtime.ToolName = "logout"
 )
 
@@ -41,14 +41,14 @@ func (c Lobby) NitrogenController() wiring.Controller {
 			},
 			{
 				Name:        ToolGreet,
-				Description: "Greet greets the user by name.",
+				Description: "Greets the user by name.",
 				ReadOnly:    wiring.Yes,
 				Hidden:      true,
 				Handler:     wiring.CallNoInput(c.Greet),
 			},
 			{
 				Name:        ToolLogout,
-				Description: "Logout forgets the user.",
+				Description: "Forgets the user.",
 				Hidden:      true,
 				Handler:     wiring.CallBare(c.Logout),
 			},
