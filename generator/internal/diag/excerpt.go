@@ -71,11 +71,12 @@ func inert(text string) string {
 	var shown strings.Builder
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
-		if r == '\t' {
+		switch {
+		case r == '\t':
 			shown.WriteString("    ")
-		} else if unicode.IsPrint(r) && r != utf8.RuneError {
+		case unicode.IsPrint(r) && r != utf8.RuneError:
 			shown.WriteRune(r)
-		} else {
+		default:
 			shown.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
 		}
 		text = text[size:]

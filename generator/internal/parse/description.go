@@ -106,7 +106,7 @@ var (
 		calculates cancels chooses clears closes compares completes computes confirms connects converts creates decides deletes
 		describes disables divides echoes edits enables ends erases evaluates executes explains fetches finds finishes forgets
 		generates gets gives greets hides inserts keeps lets lifts loads looks makes merges moves multiplies opens parses pays picks prints
-		provides publishes puts reads rejects removes renames renders replaces resets resolves restarts restores retrieves revokes
+		provides publishes puts reads registers rejects remembers removes renames renders replaces resets resolves restarts restores retrieves revokes
 		saves says sends submits subtracts suggests summarises summarizes takes tells translates turns validates verifies waits writes`)
 	// verbsOrNouns count as verbs before one of the determiners.
 	verbsOrNouns = strings.Fields(`books builds calls changes charges checks copies counts credits deploys downloads drafts drops
