@@ -19,7 +19,7 @@ const _ = wiring.Version1
 //	greet   off
 //	logout  off
 const (
-	// ToolLogin is Lobby.Login. Login remembers the user.
+	// ToolLogin is Lobby.Login. Remembers the user.
 	ToolLogin runtime.ToolName = "login"
 	// ToolGreet is Lobby.Greet. Greets the user by name.
 	ToolGreet runtime.ToolName = "greet"
@@ -33,7 +33,7 @@ func (c Lobby) NitrogenController() wiring.Controller {
 		Tools: []wiring.Tool{
 			{
 				Name:        ToolLogin,
-				Description: "Login remembers the user.",
+				Description: "Remembers the user.",
 				Enables:     []runtime.ToolName{ToolGreet, ToolLogout},
 				Disables:    []runtime.ToolName{ToolLogin},
 				Input:       nitrogenInputLogin,
