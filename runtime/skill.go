@@ -10,7 +10,7 @@ import (
 
 // RefuseSkill implements [wire.Service].
 func (r *request) RefuseSkill(ctx context.Context, uri, wanted string) *wire.Failure {
-	skill := r.view.catalog.SkillAt(uri)
+	skill := r.view.Catalog.SkillAt(uri)
 	if refusal := r.refuseUnlessVisible(ctx, policy.KindResource, uri, skill); refusal != nil {
 		return refusal
 	}
