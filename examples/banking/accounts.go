@@ -27,7 +27,7 @@ type Balances struct {
 
 // ViewBalances lists the customer's accounts.
 //
-//mcp:tool groups=accounts readonly
+//mcp:tool groups=accounts readonly ui=resource:balances
 func (a *Accounts) ViewBalances(ctx *runtime.ExecutionContext) (Balances, error) {
 	user, err := whoIs(ctx)
 	if err != nil {

@@ -27,7 +27,7 @@ func TestStory(t *testing.T) {
 		code, err := exec.CommandContext(t.Context(), binary, "-code").Output()
 		mt.Must(t, err)
 		c.Call("login", mt.Args{"username": "demo", "otp": strings.TrimSpace(string(code))})
-		c.AwaitChange()
+		awaitToolsAndResources(c)
 		c.WantTools(customerTools)
 		c.WantRefused("confirm_transfer")
 		stranger.WantTools(guestTools)
@@ -54,7 +54,7 @@ func TestStory(t *testing.T) {
 		mt.Contains(t, c.Call("view_balances", nil).Text, `"balance_cents":241550`)
 
 		c.Call("logout", nil)
-		c.AwaitChange()
+		awaitToolsAndResources(c)
 		c.WantTools(guestTools)
 		mt.Equal(t, "spare notifications", len(c.Changes())+len(stranger.Changes()), 0)
 	})
@@ -91,7 +91,7 @@ func TestStaff(t *testing.T) {
 	connect := func(user string) *mt.Client {
 		c := mt.Dial(t, mt.Web(t), bank.URL, mt.Legacy, nil)
 		c.Call("login", credentials(t, user))
-		c.AwaitChange()
+		awaitToolsAndResources(c)
 		return c
 	}
 	send := func(c *mt.Client, from string) mt.Args {

@@ -80,3 +80,10 @@ func credentials(t *testing.T, user string) mt.Args {
 	mt.Must(t, err)
 	return mt.Args{"username": user, "otp": code}
 }
+
+// awaitToolsAndResources takes the two notifications of a login or a logout.
+// The resources change because they hold the view of the balances.
+func awaitToolsAndResources(c *mt.Client) {
+	c.AwaitChange()
+	c.AwaitChange()
+}

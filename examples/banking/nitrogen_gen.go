@@ -5,6 +5,7 @@
 package main
 
 import (
+	"encoding/json"
 	"github.com/nitrogen/nitrogen/runtime"
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 	"time"
@@ -26,9 +27,10 @@ const (
 // The package's tools and their visibility.
 //
 //	TOOL                   STARTS  DECLARES
-//	view_balances          off     groups=@accounts
+//	view_balances          off     groups=@accounts ui=resource:balances
 //	initiate_transfer      off     groups=@accounts enables=@pending exclusive for=5m
 //	confirm_transfer       off     groups=@pending disables=@pending
+//	resource:balances      off     uri=ui://bank/balances groups=@accounts border
 //	login                  on      enables=@accounts,@loans,logout disables=login for=15m
 //	logout                 off
 //	apply_for_loan         off     groups=@loans workflow=loan from=new to=applied
@@ -47,6 +49,8 @@ const (
 	ToolInitiateTransfer runtime.ToolName = "initiate_transfer"
 	// ToolConfirmTransfer is Accounts.ConfirmTransfer. Pays the pending transfer.
 	ToolConfirmTransfer runtime.ToolName = "confirm_transfer"
+	// ResourceBalances is Accounts.BalancesView. Shows the result of view_balances as a table.
+	ResourceBalances runtime.ToolName = "resource:balances"
 	// ToolLogin is Auth.Login. Signs a customer in with a one-time password, for 15 minutes.
 	ToolLogin runtime.ToolName = "login"
 	// ToolLogout is Auth.Logout. Signs the customer out and drops any transfer that is not confirmed.
@@ -89,7 +93,10 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 				Hidden:      true,
 				Groups:      []runtime.ToolName{GroupAccounts},
 				Output:      nitrogenOutputViewBalances,
-				Handler:     wiring.CallNoInput(c.ViewBalances),
+				Members: map[string]json.RawMessage{
+					"_meta": json.RawMessage(`{"ui":{"resourceUri":"ui://bank/balances"}}`),
+				},
+				Handler: wiring.CallNoInput(c.ViewBalances),
 			},
 			{
 				Name: ToolInitiateTransfer,
@@ -117,6 +124,18 @@ func (c *Accounts) NitrogenController() wiring.Controller {
 				Input:       nitrogenInputConfirmTransfer,
 				Output:      nitrogenOutputConfirmTransfer,
 				Handler:     wiring.Call(c.ConfirmTransfer),
+			},
+			{
+				Name:        ResourceBalances,
+				Description: "Shows the result of view_balances as a table.",
+				Hidden:      true,
+				Groups:      []runtime.ToolName{GroupAccounts},
+				Members: map[string]json.RawMessage{
+					"_meta": json.RawMessage(`{"ui":{"prefersBorder":true}}`),
+				},
+				URI:     "ui://bank/balances",
+				MIME:    "text/html;profile=mcp-app",
+				Handler: wiring.CallNoInput(c.BalancesView),
 			},
 		},
 	}

@@ -79,7 +79,7 @@ func TestReplicasLoseNoChange(t *testing.T) {
 				c.WantTools(tools)
 			}
 			c.Call("login", credentials(t, "demo"))
-			c.AwaitChange()
+			awaitToolsAndResources(c)
 			onBoth(customerTools)
 
 			mt.Must(t, b.replace(0).Signal(syscall.SIGTERM))

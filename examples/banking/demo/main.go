@@ -58,14 +58,15 @@ func run(bank string) error {
 	transfer := arguments{"from": "demo-checking", "to": "city-power", "amount_cents": 8450}
 	d.list(ctx, "A guest sees")
 	d.forge(ctx, "initiate_transfer", transfer)
-	d.call(ctx, "login", arguments{"username": "demo", "otp": strings.TrimSpace(string(code))}, 1)
+	// Logging in or out changes two lists: the tools, and the resources, which hold the view of the balances.
+	d.call(ctx, "login", arguments{"username": "demo", "otp": strings.TrimSpace(string(code))}, 2)
 	d.list(ctx, "The customer sees")
 	pending := d.call(ctx, "initiate_transfer", transfer, 1)
 	d.list(ctx, "With a transfer pending")
 	d.call(ctx, "confirm_transfer", arguments{"transfer_id": pending["transfer_id"]}, 1)
 	d.forge(ctx, "confirm_transfer", arguments{"transfer_id": pending["transfer_id"]})
 	d.call(ctx, "view_balances", arguments{}, 0)
-	d.call(ctx, "logout", arguments{}, 1)
+	d.call(ctx, "logout", arguments{}, 2)
 	d.list(ctx, "A guest again")
 	return errors.Join(d.err, d.client.Close())
 }

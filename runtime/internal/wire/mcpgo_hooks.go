@@ -225,9 +225,10 @@ func succeeded(ctx context.Context, _ any, method mcp.MCPMethod, request, result
 	x.result, _ = result.(mcp.ResultMetadata)
 	switch request := request.(type) {
 	case *mcp.InitializeRequest:
+		advertise(&result.(*mcp.InitializeResult).Capabilities, x.protocol.handshakeExtensions())
 		x.failure = x.service.Initialize(ctx, newProfile(&request.Params.Capabilities, request.Params.ProtocolVersion), encodeHandshake(request.Params))
 	case *mcp.DiscoverRequest:
-		x.protocol.advertise(&result.(*mcp.DiscoverResult).Capabilities)
+		advertise(&result.(*mcp.DiscoverResult).Capabilities, x.protocol.extensions)
 	case *mcp.SetLevelRequest:
 		x.failure = x.service.SetLogLevel(ctx, string(request.Params.Level))
 	case *mcp.UnsubscribeRequest:

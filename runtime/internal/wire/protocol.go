@@ -42,6 +42,9 @@ type Protocol struct {
 	inCore context.Context
 }
 
+// viewsExtension is the name of MCP Apps among capabilities.
+const viewsExtension = "io.modelcontextprotocol/ui"
+
 // ExtensionsOf returns the extensions that a catalogue's tools need.
 func ExtensionsOf(catalog *policy.Catalog) (extensions []string) {
 	if catalog.Builtin(AwaitTool) != nil {
@@ -49,6 +52,9 @@ func ExtensionsOf(catalog *policy.Catalog) (extensions []string) {
 	}
 	if catalog.HasSkills() {
 		extensions = append(extensions, SkillsExtension)
+	}
+	if catalog.HasViews() {
+		extensions = append(extensions, viewsExtension)
 	}
 	return extensions
 }
@@ -129,13 +135,21 @@ func (p *Protocol) Answer(ctx context.Context, r *Request, service Service) Repl
 	return p.answerThroughMCPGo(ctx, r, service)
 }
 
-// advertise adds the server's extensions to any of the user's.
-func (p *Protocol) advertise(can *mcp.ServerCapabilities) {
-	if len(p.extensions) == 0 {
+// handshakeExtensions returns those of the server's extensions that work before 2026-07-28.
+func (p *Protocol) handshakeExtensions() []string {
+	if slices.Contains(p.extensions, viewsExtension) {
+		return []string{viewsExtension}
+	}
+	return nil
+}
+
+// advertise adds extensions to any of the user's.
+func advertise(can *mcp.ServerCapabilities, extensions []string) {
+	if len(extensions) == 0 {
 		return
 	}
 	all := map[string]any{}
-	for _, name := range p.extensions {
+	for _, name := range extensions {
 		all[name] = struct{}{}
 		if name == SkillsExtension {
 			all[name] = skillsSettings{DirectoryRead: true}
