@@ -49,6 +49,7 @@ linters:
           allow:
             - $gostd
             - github.com/mark3labs/mcp-go/
+            - github.com/nitrogen/nitrogen/internal/portable$
             - github.com/nitrogen/nitrogen/runtime/internal/policy$
             - github.com/nitrogen/nitrogen/runtime/internal/scan$
             - github.com/nitrogen/nitrogen/runtime/internal/schema$

@@ -31,8 +31,8 @@ func NewListing(t *policy.Tool, input json.RawMessage) (policy.Listing, error) {
 	d := definition{Name: t.ListedName(), Title: t.Title, Description: t.Description, MIME: t.MIME}
 	switch t.Kind {
 	case policy.KindTool:
-		d.Input = input
-		d.Output = json.RawMessage(t.Output)
+		d.Input = advertised(t, input)
+		d.Output = advertised(t, json.RawMessage(t.Output))
 		d.Hints = hints(t)
 	case policy.KindPrompt:
 		for _, a := range t.Arguments {
