@@ -20,6 +20,7 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/load"
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 	"github.com/nitrogen/nitrogen/generator/internal/parse"
+	"github.com/nitrogen/nitrogen/generator/internal/size"
 )
 
 // Config says which packages to work on and where to report.
@@ -65,6 +66,7 @@ func Check(ctx context.Context, cfg Config) error {
 			}
 		}
 		check.Unheeded(j.packages, func() []*model.Package { return slices.Concat(j.loaded, j.rest.declarations()) }, &j.problems)
+		size.Check(j.packages, &j.problems)
 		var proofs strings.Builder
 		for _, proof := range check.Reach(j.packages, j.servers, &j.problems) {
 			fmt.Fprintf(&proofs, "%s: %s\n", proof.Pos, proof.Name)

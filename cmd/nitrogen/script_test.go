@@ -45,6 +45,7 @@ func Serve(controllers ...runtime.Controller) {
 //
 //	replay FILE [build args]   see replay
 //	edit FILE OLD NEW          replaces text, in which Go's escapes may be used
+//	sizes FILE TOOL            see sizes
 func TestScripts(t *testing.T) {
 	root, app := mt.Checkout(t), mt.AppModule(t)
 	names := []string{"GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN"}
@@ -53,7 +54,7 @@ func TestScripts(t *testing.T) {
 
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: *update, RequireUniqueNames: true,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"replay": replay, "edit": edit},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"replay": replay, "edit": edit, "sizes": sizes},
 		Setup: func(env *testscript.Env) error {
 			for i, value := range strings.Split(string(values), "\n")[:len(names)] {
 				env.Setenv(names[i], strings.TrimSpace(value))

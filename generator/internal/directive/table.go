@@ -161,7 +161,8 @@ var Table = []Spec{
 	{
 		Name: "schema", On: OnType, Raw: true, Argument: `{"type":"string"}`,
 		Help: "States the JSON Schema of a type that encodes itself. Repeat the directive to continue the JSON " +
-			`on another line. The word "derived" instead says that the type's Go definition tells the truth.`,
+			`on another line. The word "derived" instead says that the type's Go definition tells the truth. ` +
+			"With for=pkg.Type before the JSON, anywhere in the package, it states the schema of [a type in another module](schemas.md#types-of-other-modules).",
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"go/types"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -17,7 +18,8 @@ type Source struct {
 	program *Program
 	pkg     *packages.Package
 	files   []*ast.File
-	decls   map[declKey]Decl
+	// decls holds several for one key only where a line declares a field's name twice.
+	decls map[declKey][]Decl
 	// constants holds each type's constants, by its name. It is filled on demand.
 	constants map[typeKey][]Constant
 }
@@ -26,6 +28,8 @@ type declKey struct {
 	file string
 	line int
 	name string
+	// field tells a field from its type in "type URL struct{ url.URL }".
+	field bool
 }
 
 type typeKey struct{ path, name string }
@@ -50,7 +54,7 @@ func (p *Program) Source(path string) *Source {
 	if s := p.sources[path]; s != nil {
 		return s
 	}
-	s := &Source{program: p, pkg: cmp.Or(p.byPath[path], &packages.Package{}), decls: map[declKey]Decl{}}
+	s := &Source{program: p, pkg: cmp.Or(p.byPath[path], &packages.Package{}), decls: map[declKey][]Decl{}}
 	p.sources[path] = s
 	if s.files = s.pkg.Syntax; s.files == nil {
 		s.files = p.ParseAll(s.pkg.GoFiles)
@@ -66,13 +70,33 @@ func (p *Program) Decl(object types.Object) Decl {
 	if object.Pkg() == nil {
 		return Decl{}
 	}
-	return p.Source(object.Pkg().Path()).decls[p.key(object.Pos(), object.Name())]
+	_, isField := object.(*types.Var)
+	candidates := p.Source(object.Pkg().Path()).decls[p.key(object.Pos(), object.Name(), isField)]
+	if len(candidates) == 0 {
+		return Decl{}
+	}
+	column := p.Fset.Position(object.Pos()).Column
+	exact := slices.IndexFunc(candidates, func(d Decl) bool { return d.Pos.Column == column })
+	return candidates[max(exact, 0)]
+}
+
+// Files returns the package's files, with their comments.
+func (s *Source) Files() []*ast.File { return s.files }
+
+// TypeNames returns the names of the types that the package declares.
+func (s *Source) TypeNames() (names []string) {
+	for key := range s.decls {
+		if !key.field {
+			names = append(names, key.name)
+		}
+	}
+	return names
 }
 
 // key leaves out the column and the directory, which export data does not keep.
-func (p *Program) key(pos token.Pos, name string) declKey {
+func (p *Program) key(pos token.Pos, name string, field bool) declKey {
 	position := p.Fset.Position(pos)
-	return declKey{filepath.Base(position.Filename), position.Line, name}
+	return declKey{filepath.Base(position.Filename), position.Line, name, field}
 }
 
 // TypeDoc returns the doc comment of a type in a declaration.
@@ -92,7 +116,8 @@ func (s *Source) index(node ast.Node) bool {
 		for _, spec := range node.Specs {
 			if spec, ok := spec.(*ast.TypeSpec); ok {
 				at := position(spec.Pos())
-				s.decls[s.program.key(spec.Pos(), spec.Name.Name)] = Decl{cmp.Or(TypeDoc(node, spec), spec.Comment), at, at}
+				key := s.program.key(spec.Pos(), spec.Name.Name, false)
+				s.decls[key] = append(s.decls[key], Decl{cmp.Or(TypeDoc(node, spec), spec.Comment), at, at})
 			}
 		}
 	case *ast.StructType:
@@ -106,7 +131,8 @@ func (s *Source) index(node ast.Node) bool {
 				if field.Tag != nil {
 					decl.TagPos = position(field.Tag.Pos())
 				}
-				s.decls[s.program.key(name.Pos(), name.Name)] = decl
+				key := s.program.key(name.Pos(), name.Name, true)
+				s.decls[key] = append(s.decls[key], decl)
 			}
 		}
 	}

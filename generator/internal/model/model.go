@@ -18,6 +18,8 @@ import (
 // Package is a Go package with controllers.
 type Package struct {
 	Name, Path, Dir string
+	// Dependency says that another module holds it. Its tools then have no schemas here.
+	Dependency bool
 	// Constraint is the build constraint that all its controllers share, if any.
 	Constraint string
 	// Excluded says that files which build constraints leave out declare tools.

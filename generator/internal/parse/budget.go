@@ -141,6 +141,7 @@ func dependencyBudgets(program *load.Program, pkg *packages.Package, t *model.To
 	var arguments []schema.Argument
 	if input := inputType(pkg, t); input != nil {
 		site := schema.Site{Program: program, Package: pkg.Types, Problems: new(diag.List)}
+		site.Statements = schema.ReadStatements(program, pkg.PkgPath, site.Problems)
 		arguments = schema.Arguments(site.Input(input), input)
 	}
 	dropUnshared(t, arguments)

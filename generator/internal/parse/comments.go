@@ -108,6 +108,9 @@ func (p *parser) directive(comment *ast.Comment) *directive.Directive {
 	for _, problem := range problems {
 		p.problems.Errorf(p.position(comment, problem.Offset), "%s", problem.Message)
 	}
+	if d.IsSchemaFor() {
+		return nil // it may stand anywhere, and package schema reads it
+	}
 	return d
 }
 

@@ -73,7 +73,7 @@ func (s signatures) question(q *model.Question) {
 		s.problems.Errorf(q.Pos, "a question must be a struct type that is neither generic nor an alias")
 		return
 	}
-	q.Schema = schema.Site{Program: s.program, Package: s.loaded.Types, Pos: q.Pos, Problems: s.problems}.Input(named)
+	q.Schema = schema.Site{Program: s.program, Package: s.loaded.Types, Pos: q.Pos, Problems: s.problems, Statements: s.statements}.Input(named)
 	for _, field := range schema.Fields(q.Schema) {
 		switch {
 		case !field.Scalar || field.List && field.Values == nil:

@@ -14,6 +14,7 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/diag"
 	"github.com/nitrogen/nitrogen/generator/internal/load"
 	"github.com/nitrogen/nitrogen/generator/internal/model"
+	"github.com/nitrogen/nitrogen/generator/internal/schema"
 )
 
 // Package returns the whole model of a root package, and reports its mistakes.
@@ -24,6 +25,7 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 	m.Mentions = p.mentions(pkg)
 	m.CodeLabels = CodeLabels(program.Fset, pkg, problems)
 	m.Identifiers = p.identifiers(pkg)
+	p.statements = schema.ReadStatements(program, pkg.PkgPath, problems)
 	for _, c := range m.Controllers {
 		signatures{p, program, pkg}.controller(c)
 	}
@@ -40,6 +42,7 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 	}
 	if !m.Excluded {
 		m.Constraint = p.sharedConstraint(pkg)
+		p.statements.ReportUnmet(problems)
 	}
 	return m
 }
@@ -48,6 +51,7 @@ func Package(program *load.Program, pkg *packages.Package, problems *diag.List) 
 func Dependency(program *load.Program, pkg *packages.Package) *model.Package {
 	m := Declarations(program.Fset, program.ParseMarked(pkg.GoFiles))
 	m.Path = pkg.PkgPath
+	m.Dependency = true
 	for t := range m.Tools() {
 		if len(t.Budgets) > 0 {
 			dependencyBudgets(program, program.Package(pkg.PkgPath), t)

@@ -211,7 +211,7 @@ func (s signatures) contents(t *model.Tool, result *types.Var) string {
 }
 
 func (s signatures) site(v *types.Var) schema.Site {
-	return schema.Site{Program: s.program, Package: s.loaded.Types, Pos: s.fset.Position(v.Pos()), Problems: s.problems}
+	return schema.Site{Program: s.program, Package: s.loaded.Types, Pos: s.fset.Position(v.Pos()), Problems: s.problems, Statements: s.statements}
 }
 
 func isContext(t types.Type) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/directive"
 	"github.com/nitrogen/nitrogen/generator/internal/load"
 	"github.com/nitrogen/nitrogen/generator/internal/model"
+	"github.com/nitrogen/nitrogen/generator/internal/schema"
 )
 
 type parser struct {
@@ -23,6 +24,8 @@ type parser struct {
 	types   map[string]*typeDecl
 	// methods holds each tool's declaration.
 	methods map[*model.Tool]*ast.FuncDecl
+	// statements holds the package's //mcp:schema for= lines.
+	statements *schema.Statements
 }
 
 type typeDecl struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 	"github.com/nitrogen/nitrogen/generator/internal/reach"
+	"github.com/nitrogen/nitrogen/generator/internal/size"
 )
 
 // Explain says what a tool requires and how a session comes to see it.
@@ -25,6 +26,10 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 
 	if t.Task {
 		section("Runs", "as a task, which may outlive its request; its changes commit when the handler returns")
+	}
+
+	if t.Kind == model.KindTool {
+		section("Size", size.Explain(server, system, t)...)
 	}
 
 	// The plainest way is the best answer: one that needs no credentials, no assumption and no operator.

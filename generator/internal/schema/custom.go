@@ -2,6 +2,7 @@ package schema
 
 import (
 	"go/types"
+	"regexp"
 
 	"github.com/invopop/jsonschema"
 )
@@ -57,10 +58,22 @@ func needsPointer(t types.Type, method *types.Func) bool {
 	return found == nil
 }
 
-func (b *builder) checkAddressable(t types.Type, at place) {
-	if method := b.codec(t).used(); method != nil && !b.input && at.inMap && needsPointer(t, method) {
-		b.errorf(at, "encoding/json does not call %s of %s inside a map's value; use a pointer", method.Name(), b.name(t))
+// unaddressable returns the schema of a value whose marshaler encoding/json will
+// not call, or nil for any other.
+func (b *builder) unaddressable(t types.Type, at place) *jsonschema.Schema {
+	method := b.codec(t).used()
+	if method == nil || b.input || !at.inMap || !needsPointer(t, method) {
+		return nil
 	}
+	const problem = "encoding/json does not call %s of %s inside a map's value; use a pointer"
+	switch {
+	case at.foreign:
+	case b.isForeign(method):
+		b.warnf(at, problem, method.Name(), b.name(t))
+	default:
+		b.errorf(at, problem, method.Name(), b.name(t))
+	}
+	return anything()
 }
 
 // wellKnown returns the schema of a standard type that needs one of its own. The
@@ -89,40 +102,66 @@ func (b *builder) custom(t types.Type, at place) *jsonschema.Schema {
 	if !c.any() || types.IsInterface(t) {
 		return nil
 	}
-	b.checkAddressable(t, at)
+	if s := b.unaddressable(t, at); s != nil {
+		return s
+	}
 	owner, ok := deref(c.used().Signature().Recv().Type()).(*types.Named)
 	if !ok || types.IsInterface(owner) {
 		return ofType(at.stated)
 	}
 	if named, _ := types.Unalias(t).(*types.Named); named == nil || named.Origin() != owner.Origin() {
 		// The method is an embedded field's, and speaks for the whole struct.
-		_, index, indirect := types.LookupFieldOrMethod(t, true, nil, c.used().Name())
-		at.inMap = false
-		s := b.value(t.Underlying().(*types.Struct).Field(index[0]).Type(), at)
-		if indirect {
-			return b.errorf(at, "%s gets %s through an embedded pointer, and encoding/json panics when that is nil; "+
-				"give the field a name", b.name(t), c.used().Name())
-		}
-		return s
+		return b.promoted(t, c.used(), at)
 	}
 
-	editable := b.Program.Editable(owner.Obj().Pkg().Path())
+	foreign := b.isForeign(owner.Obj())
 	switch {
-	case c.json != nil && at.stated != "":
+	case c.json == nil:
+		return b.text(owner)
+	case at.stated != "":
 		return ofType(at.stated)
-	case c.json == nil, c.text != nil && !editable:
-		// A library's type with both methods, such as a decimal, writes its text.
-		s := &jsonschema.Schema{Type: "string"}
-		if owner.Obj().Name() == "UUID" && owner.Underlying().String() == "[16]byte" {
-			s.Format = "uuid"
-		}
-		return s
-	case editable:
+	case !foreign:
 		return b.errorf(at, `%s has its own %s, so its schema is unknown; state it above the type, as in //mcp:schema {"type":"string"}`,
 			b.name(t), c.json.Name())
+	case c.text != nil && (b.input || at.constrained || b.isStandard(owner.Obj())):
+		// A library's type with both methods, such as a decimal, reads its text.
+		return b.text(owner)
+	case b.input:
+		return b.errorf(at, "%s has its own %s, so its schema is unknown; %s", b.name(t), c.json.Name(), b.askForStatement(owner, at))
+	case c.text != nil:
+		return &jsonschema.Schema{Comments: "Usually a string."}
 	}
-	return b.errorf(at, `%s has its own %s, so its schema is unknown; state its JSON type in the field's tag, as in jsonschema:"type=string"`,
-		b.name(t), c.json.Name())
+	return anything()
+}
+
+// promoted returns the schema of a struct that gets its marshaler from an embedded field.
+func (b *builder) promoted(t types.Type, method *types.Func, at place) *jsonschema.Schema {
+	_, index, indirect := types.LookupFieldOrMethod(t, true, nil, method.Name())
+	embedded := t.Underlying().(*types.Struct).Field(index[0])
+	at.inMap = false
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		at.holder = named
+	}
+	at.foreign = b.isForeign(embedded)
+	if indirect && !b.lenient(at) {
+		problem := b.name(t) + " gets " + method.Name() + " through an embedded pointer, and encoding/json panics when that is nil"
+		return b.unsupported(at, problem, "give the field a name")
+	}
+	return b.value(embedded.Type(), at)
+}
+
+// uuidPackages are known to write a UUID in its standard form.
+var uuidPackages = regexp.MustCompile(`^github\.com/(google/uuid|gofrs/uuid(/v\d+)?|satori/go\.uuid)$`)
+
+// text returns the schema of a type that stands for its text.
+func (b *builder) text(t *types.Named) *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: "string"}
+	isUUID := t.Obj().Name() == "UUID" && t.Underlying().String() == "[16]byte"
+	trusted := b.input || !b.isForeign(t.Obj()) || uuidPackages.MatchString(t.Obj().Pkg().Path())
+	if isUUID && trusted {
+		s.Format = "uuid"
+	}
+	return s
 }
 
 var jsonTypes = []string{"string", "integer", "number", "boolean", "array", "object", "any"}

@@ -19,8 +19,9 @@ import (
 // landmark matches the name of a constant that marks a point in an open range.
 var landmark = regexp.MustCompile(`^([Mm]in|[Mm]ax|[Dd]efault|num)([A-Z0-9_]|$)`)
 
-// enumerate limits s to the constants of t, if they are a closed set.
-func (b *builder) enumerate(s *jsonschema.Schema, t *types.Named) {
+// enumerate limits s to the constants of t, if they are a closed set. In a result,
+// another module's code may write any value, so there they are only named.
+func (b *builder) enumerate(s *jsonschema.Schema, t *types.Named, at place) {
 	if s.Type != "string" && s.Type != "integer" || s.ContentEncoding != "" || t.Obj().Pkg() == nil {
 		return
 	}
@@ -48,13 +49,30 @@ func (b *builder) enumerate(s *jsonschema.Schema, t *types.Named) {
 		}
 		if !seen[member] && !isCount(c, constants) {
 			seen[member] = true
-			members, legend = append(members, member), append(legend, c.Val().ExactString()+" = "+c.Name())
+			members = append(members, member)
+			legend = append(legend, legendOf(c))
 		}
+	}
+	if !b.input && (at.foreign || b.isForeign(t.Obj())) {
+		if len(legend) <= maxKnownValues {
+			s.Comments = "Known values: " + strings.Join(legend, ", ") + "."
+		}
+		return
 	}
 	s.Enum, s.Minimum, s.Maximum = members, "", ""
 	if s.Type == "integer" {
 		s.Comments = "Values: " + strings.Join(legend, ", ") + "."
 	}
+}
+
+// maxKnownValues is the most constants of an open set that a description names.
+const maxKnownValues = 24
+
+func legendOf(c load.Constant) string {
+	if c.Val().Kind() == constant.String {
+		return c.Val().ExactString()
+	}
+	return c.Val().ExactString() + " = " + c.Name()
 }
 
 // closedSet tells the members of an enum from units, bit flags, and a default

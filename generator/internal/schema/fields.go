@@ -94,3 +94,8 @@ func validKey(key string) bool {
 }
 
 func (f field) has(option string) bool { return slices.Contains(f.options, option) }
+
+// mayBeAbsent reports whether the field's Go declaration makes it optional.
+func (f field) mayBeAbsent() bool {
+	return f.has("omitempty") || f.has("omitzero") || isPointer(f.Type()) || len(f.pointers) > 0
+}

@@ -25,6 +25,8 @@ type Site struct {
 	Package  *types.Package
 	Pos      token.Position
 	Problems *diag.List
+	// Statements are those of Package.
+	Statements *Statements
 }
 
 // Input returns the schema of a tool's arguments.
@@ -38,6 +40,7 @@ func (s Site) Input(t types.Type) string {
 	if !b.failed && fields.NumFields() > 0 && !fields.Field(0).Exported() && root.Properties.Len() == 0 {
 		s.Problems.Warnf(s.Pos, "%s has no exported fields, so it takes no arguments; capitalise %s", at.path, fields.Field(0).Name())
 	}
+	b.checkHeaders(root)
 	return b.finish(root)
 }
 
@@ -46,7 +49,9 @@ func (s Site) Input(t types.Type) string {
 func (s Site) Output(t types.Type) (schema string, wrapped bool) {
 	b, at := s.start(t, false)
 	value := b.value(t, at)
-	if root := b.inline(value); root.Type == "object" && len(root.AnyOf)+len(root.OneOf) == 0 && !isInterface(t) {
+	b.fillForeign()
+	mayBeNull := isInterface(t) || b.mayWriteNull(t) && !b.vouchedFor(t)
+	if root := b.inline(value); root.Type == "object" && len(root.AnyOf)+len(root.OneOf) == 0 && !mayBeNull {
 		return b.finish(root), false
 	}
 	root := object()
@@ -67,6 +72,9 @@ type builder struct {
 	open   map[string]bool
 	cyclic map[string]string
 	defs   jsonschema.Definitions
+	// unfilled holds the structs of other modules whose fields a result does not list yet.
+	unfilled []unfilled
+	headers  []header
 }
 
 // place is where in the root type a value is.
@@ -79,10 +87,25 @@ type place struct {
 	inMap bool
 	// stated is the JSON type that the field's tag gives a type which encodes itself.
 	stated string
+	// constrained says that the field's tag does more than describe it.
+	constrained bool
+	// wire is the path in the names of JSON. It is empty at the root.
+	wire string
+	// foreign says that another module declares the field or the container that holds the value.
+	foreign bool
+	// holder is the innermost named type around the value, or nil.
+	holder *types.Named
+	// avoidable says that encoding/json may never come to the value, for a nil or an empty one on the way.
+	avoidable bool
 }
 
 func (p place) element(inMap bool) place {
-	return place{path: p.path + "[]", pos: p.pos, inMap: inMap}
+	p.path += "[]"
+	p.wire += "[]"
+	p.inMap = inMap
+	p.stated = ""
+	p.avoidable = true
+	return p
 }
 
 func (s Site) start(t types.Type, input bool) (*builder, place) {
@@ -98,6 +121,10 @@ func (b *builder) errorf(at place, format string, args ...any) *jsonschema.Schem
 	b.failed = true
 	b.Problems.Errorf(at.pos, "%s: %s", at.path, fmt.Sprintf(format, args...))
 	return anything()
+}
+
+func (b *builder) warnf(at place, format string, args ...any) {
+	b.Problems.Warnf(at.pos, "%s: %s", at.path, fmt.Sprintf(format, args...))
 }
 
 func (b *builder) name(t types.Type) string {
@@ -145,15 +172,26 @@ func allowsAnything(s *jsonschema.Schema) bool {
 // orNull lets s be null if a value of type t can be. A client may send null
 // only for a pointer, where it means something.
 func (b *builder) orNull(s *jsonschema.Schema, t types.Type) *jsonschema.Schema {
+	if b.writesNil(t) || b.mayWriteNull(t) {
+		return nullable(s)
+	}
+	return s
+}
+
+// writesNil reports whether t has a nil that stands for null.
+func (b *builder) writesNil(t types.Type) bool {
 	switch t.Underlying().(type) {
 	case *types.Pointer:
+		return true
 	case *types.Slice, *types.Map, *types.Interface:
-		if c := b.codec(t); b.input || c.text != nil && c.json == nil && !isInterface(t) {
-			return s
-		}
-	default:
-		return s
+		c := b.codec(t)
+		writesText := c.text != nil && c.json == nil && !isInterface(t)
+		return !b.input && !writesText
 	}
+	return false
+}
+
+func nullable(s *jsonschema.Schema) *jsonschema.Schema {
 	if allowsAnything(s) {
 		return s
 	}
@@ -169,9 +207,12 @@ func describe(s *jsonschema.Schema, description string) {
 	s.Description = strings.TrimSpace(s.Description + "\n" + note)
 }
 
-// deref follows pointers, short of a loop such as type P *P.
+// maxIndirections ends a loop such as type P *P.
+const maxIndirections = 16
+
+// deref follows pointers and aliases.
 func deref(t types.Type) types.Type {
-	for range 16 {
+	for range maxIndirections {
 		pointer, ok := t.Underlying().(*types.Pointer)
 		if !ok {
 			break

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,39 +18,153 @@ import (
 	"github.com/nitrogen/nitrogen/generator/internal/directive"
 )
 
-// statement returns the text of a type's //mcp:schema lines and where they start.
-func (b *builder) statement(t *types.Named, at place) (string, place) {
-	doc := b.Program.Decl(t.Obj()).Doc
+// statement returns what is stated of a type: by a for= line of the package or else above
+// the type. The text is empty if nothing is.
+func (b *builder) statement(name *types.TypeName) statement {
+	if found := b.Statements.meet(name); found != nil {
+		return *found
+	}
+	found := statement{subject: name.Name()}
+	doc := b.Program.Decl(name).Doc
 	if doc == nil {
-		return "", at
+		return found
 	}
 	var lines []string
 	for _, comment := range slices.Backward(doc.List) {
-		if d, _ := directive.Parse(comment.Text); d != nil && d.Name == "schema" {
-			lines, at = append(lines, d.Argument.Text), place{path: t.Obj().Name(), pos: b.Program.Fset.Position(comment.Pos())}
+		if d, _ := directive.Parse(comment.Text); d != nil && d.Name == "schema" && !d.IsSchemaFor() {
+			lines = append(lines, d.Argument.Text)
+			found.pos = b.Program.Fset.Position(comment.Pos())
 		}
 	}
 	slices.Reverse(lines)
-	return strings.Join(lines, "\n"), at
+	found.text = strings.Join(lines, "\n")
+	return found
 }
 
-func (b *builder) statesSchema(t *types.Named) bool {
-	text, _ := b.statement(t, place{})
-	return text != ""
-}
-
-// stated returns the schema that a type states, if it does, or whether it says
-// that its Go definition can be trusted.
-func (b *builder) stated(t *types.Named, at place) (_ *jsonschema.Schema, derived bool) {
-	text, at := b.statement(t, at)
-	if text == "" || text == "derived" {
-		return nil, text != ""
+// namesOnTheWay returns the aliases and named pointers that lead from t to the type of its value.
+func namesOnTheWay(t types.Type) (names []*types.TypeName) {
+	for range maxIndirections {
+		if alias, ok := t.(*types.Alias); ok {
+			names = append(names, alias.Obj())
+			t = alias.Rhs()
+			continue
+		}
+		pointer, ok := t.Underlying().(*types.Pointer)
+		if !ok {
+			break
+		}
+		if named, ok := t.(*types.Named); ok {
+			names = append(names, named.Obj())
+		}
+		t = pointer.Elem()
 	}
-	s, err := parseStated([]byte(text))
+	return names
+}
+
+// statesSchema reports whether anything is stated of t, under any of its names.
+func (b *builder) statesSchema(t types.Type) bool {
+	names := namesOnTheWay(t)
+	if named, ok := deref(t).(*types.Named); ok {
+		names = append(names, named.Obj())
+	}
+	return slices.ContainsFunc(names, func(name *types.TypeName) bool { return b.statement(name).text != "" })
+}
+
+// vouchedFor reports whether the author of t has stated its schema, and so knows if it writes null.
+func (b *builder) vouchedFor(t types.Type) bool {
+	named, ok := deref(t).(*types.Named)
+	if !ok {
+		return false
+	}
+	said := b.statement(named.Obj())
+	return said.text != "" && !said.isFor
+}
+
+// statedOnTheWay is stated for the first alias or named pointer in t that has a statement.
+func (b *builder) statedOnTheWay(t types.Type, at place) (_ *jsonschema.Schema, derived bool) {
+	for _, name := range namesOnTheWay(t) {
+		s, derived := b.stated(name, deref(t), at)
+		if s != nil {
+			return cmp.Or(b.unaddressable(t, at), s), false
+		}
+		if derived {
+			return nil, true
+		}
+	}
+	return nil, false
+}
+
+// stated returns the schema that is stated for a name of the type t, if one is, or
+// whether its Go definition is said to be true.
+func (b *builder) stated(name *types.TypeName, t types.Type, at place) (_ *jsonschema.Schema, derived bool) {
+	said := b.statement(name)
+	if said.text == "" || said.text == "derived" {
+		return nil, said.text != ""
+	}
+	if said.isFor && at.stated != "" && b.codec(t).json != nil {
+		return nil, false // the field's tag is the more specific
+	}
+	here := place{path: said.subject, pos: said.pos}
+	s, err := parseStated([]byte(said.text))
 	if err != nil {
-		return b.errorf(at, "bad //mcp:schema: %v", err), false
+		return b.errorf(here, "bad //mcp:schema: %v", err), false
+	}
+	if actual := b.plainType(t); !agree(s.Type, actual) {
+		const problem = "//mcp:schema says %s, but %s does not encode itself, and encoding/json uses type %s for it; correct the schema, or use another type"
+		if said.isFor {
+			return b.errorf(here, problem, s.Type, b.name(t), actual), false
+		}
+		b.warnf(here, problem, s.Type, b.name(t), actual)
+	}
+	if b.input {
+		b.warnOfStatedNames(s, here)
+	}
+	if s.Description == "" {
+		describe(s, b.typeDoc(name, at))
 	}
 	return s, false
+}
+
+// plainType returns the JSON type of a Go type that does not encode itself, where that is certain.
+func (b *builder) plainType(t types.Type) string {
+	if codecOf(t, true).any() || codecOf(t, false).any() || t.String() == "encoding/json.Number" {
+		return ""
+	}
+	switch u := t.Underlying().(type) {
+	case *types.Struct, *types.Map:
+		return "object"
+	case *types.Basic:
+		return cmp.Or(scalar(u), anything()).Type
+	}
+	return ""
+}
+
+// agree reports whether some value has both JSON types. An empty one is unknown.
+func agree(a, b string) bool {
+	numeric := func(name string) bool { return name == "integer" || name == "number" }
+	return a == "" || b == "" || a == b || numeric(a) && numeric(b)
+}
+
+// warnOfEmbeddedStatements reports a statement that has no place in the schema,
+// because the fields of its type become those of the struct t.
+func (b *builder) warnOfEmbeddedStatements(t *types.Struct, at place) {
+	for i := range t.NumFields() {
+		f := field{Var: t.Field(i)}
+		key, _, _ := strings.Cut(reflect.StructTag(t.Tag(i)).Get("json"), ",")
+		named, isNamed := deref(f.Type()).(*types.Named)
+		if !f.Embedded() || key != "" || !isNamed || b.isForeign(f) {
+			continue
+		}
+		if _, isStruct := named.Underlying().(*types.Struct); !isStruct {
+			continue
+		}
+		for _, name := range append(namesOnTheWay(f.Type()), named.Obj()) {
+			if text := b.statement(name).text; text != "" && text != "derived" {
+				here, _ := b.placeOf(f, at)
+				b.warnf(here, "the //mcp:schema of %s is not used where it is embedded; give the field a name in JSON", name.Name())
+			}
+		}
+	}
 }
 
 func parseStated(text []byte) (*jsonschema.Schema, error) {
@@ -125,19 +240,22 @@ func makePortable(s *jsonschema.Schema) error {
 	if s.Type == "object" && s.Properties == nil {
 		s.Properties = jsonschema.NewProperties()
 	}
+	for _, part := range partsOf(s) {
+		if err := makePortable(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partsOf returns the schemas directly inside s.
+func partsOf(s *jsonschema.Schema) []*jsonschema.Schema {
 	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, slices.Collect(maps.Values(s.PatternProperties)),
 		[]*jsonschema.Schema{s.Items, s.AdditionalProperties, s.PropertyNames, s.Contains, s.Not, s.If, s.Then, s.Else})
 	if s.Properties != nil {
 		parts = slices.AppendSeq(parts, s.Properties.ValuesFromOldest())
 	}
-	for _, part := range parts {
-		if part != nil {
-			if err := makePortable(part); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return slices.DeleteFunc(parts, func(part *jsonschema.Schema) bool { return part == nil })
 }
 
 // tree returns a value as the validator wants it.

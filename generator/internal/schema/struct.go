@@ -16,13 +16,15 @@ func (b *builder) structure(t *types.Struct, at place) *jsonschema.Schema {
 	s := object()
 	fields, lost := fieldsOf(t)
 	for _, f := range lost {
-		if f.depth == 0 {
+		if f.depth == 0 && !b.isForeign(f) {
 			here, _ := b.placeOf(f, at)
 			b.errorf(here, "another field is also named %q in JSON, so encoding/json drops both; rename one", f.key)
 		}
 	}
+	b.warnOfEmbeddedStatements(t, at)
+	names := wireNamesOf(fields)
 	for _, f := range fields {
-		property, required := b.property(f, at)
+		property, required := b.property(f, names, at)
 		s.Properties.Set(f.key, property)
 		if required {
 			s.Required = append(s.Required, f.key)
@@ -33,32 +35,29 @@ func (b *builder) structure(t *types.Struct, at place) *jsonschema.Schema {
 
 // placeOf returns the places of a field and of its tag.
 func (b *builder) placeOf(f field, parent place) (at, tag place) {
-	at = place{path: parent.path + "." + f.Name(), pos: parent.pos, inMap: parent.inMap && len(f.pointers) == 0}
+	at = place{
+		path:      parent.path + "." + f.Name(),
+		wire:      strings.TrimPrefix(parent.wire+"."+f.key, "."),
+		pos:       parent.pos,
+		inMap:     parent.inMap && len(f.pointers) == 0,
+		foreign:   b.isForeign(f),
+		holder:    parent.holder,
+		avoidable: parent.avoidable || f.mayBeAbsent(),
+	}
 	tag = at
-	if decl := b.Program.Decl(f.Var); decl.Pos.IsValid() && b.Program.Editable(f.Pkg().Path()) {
+	if decl := b.Program.Decl(f.Var); decl.Pos.IsValid() && !at.foreign {
 		// A mistake in a tag is the same mistake by whichever path it is reached.
-		at.pos, tag = decl.Pos, place{path: f.Name(), pos: decl.TagPos}
+		at.pos = decl.Pos
+		tag = place{path: f.Name(), pos: decl.TagPos}
 	}
 	return at, tag
 }
 
-func (b *builder) property(f field, parent place) (_ *jsonschema.Schema, required bool) {
+func (b *builder) property(f field, names wireNames, parent place) (_ *jsonschema.Schema, required bool) {
 	at, atTag := b.placeOf(f, parent)
-	if b.input {
-		for _, embedded := range append(slices.Clip(f.pointers), f.Var) {
-			if !embedded.Exported() && isPointer(embedded.Type()) {
-				b.errorf(at, "encoding/json cannot fill the embedded pointer to unexported %s; export it or drop the *", embedded.Name())
-			}
-		}
-	}
-	if b.Program.Editable(f.Pkg().Path()) {
-		b.checkSpelling(f, atTag)
-	}
-	tag, err := parseTag(f.tag.Get("jsonschema"))
-	if err != nil {
-		b.errorf(atTag, "%v", err)
-	}
+	tag := b.tagOf(f, atTag)
 	at.stated = tag.value("type")
+	at.constrained = tag.constrains()
 
 	var s *jsonschema.Schema
 	if f.has("string") {
@@ -67,29 +66,69 @@ func (b *builder) property(f field, parent place) (_ *jsonschema.Schema, require
 	if s == nil {
 		s = b.value(f.Type(), at)
 	}
-	doc := strings.TrimSpace(b.Program.Decl(f.Var).Doc.Text())
-	describe(s, cmp.Or(tag.value("description"), f.tag.Get("jsonschema_description"), doc))
+	describe(s, cmp.Or(tag.value("description"), f.tag.Get("jsonschema_description"), b.fieldDoc(f, names)))
 	for _, err := range constrain(s, f.Type(), tag) {
-		b.errorf(atTag, "%v", err)
+		b.badTag(atTag, err)
 	}
 
-	omits := f.has("omitempty") || f.has("omitzero")
-	required = !omits && !isPointer(f.Type()) && len(f.pointers) == 0 && s.Default == nil
-	if b.input {
-		// For an optional field the server takes null to mean absent.
-		return s, required || tag.flag("required")
+	required = !f.mayBeAbsent() && s.Default == nil
+	if !b.input {
+		return b.fieldOrNull(s, f), required
 	}
-	t := f.Type()
-	if isZero, _, _ := types.LookupFieldOrMethod(t, true, nil, "IsZero"); omits && (isZero == nil || f.has("omitempty") || isPointer(t)) {
-		// A nil is left out, so only what a pointer points to can be null.
-		pointer, ok := t.Underlying().(*types.Pointer)
-		if !ok && !types.IsInterface(t) {
-			return s, required
-		} else if ok {
-			t = pointer.Elem()
+	required = required || tag.flag("required")
+	b.checkEmbeddedPointers(f, at)
+	b.warnOfName(f.key, at)
+	b.warnOfValidatorTags(f, s, required, atTag)
+	b.mirror(s, tag, atTag)
+	// For an optional field the server takes null to mean absent.
+	return s, required
+}
+
+// tagOf reads a field's jsonschema tag. Nothing holds another module's code to its
+// tags, so in a result they only describe.
+func (b *builder) tagOf(f field, at place) tag {
+	parsed, err := parseTag(f.tag.Get("jsonschema"))
+	if b.lenient(at) {
+		return slices.DeleteFunc(parsed, func(e entry) bool { return e.key != "description" && e.key != "title" })
+	}
+	if !at.foreign {
+		b.checkSpelling(f, at)
+	}
+	if err != nil {
+		b.badTag(at, err)
+	}
+	return parsed
+}
+
+func (b *builder) badTag(at place, err error) {
+	if at.foreign {
+		b.errorf(at, "its jsonschema tag cannot be used (%v); %s", err, b.wayAround(at))
+	} else {
+		b.errorf(at, "%v", err)
+	}
+}
+
+func (b *builder) checkEmbeddedPointers(f field, at place) {
+	for _, embedded := range append(slices.Clip(f.pointers), f.Var) {
+		if !embedded.Exported() && isPointer(embedded.Type()) {
+			at.foreign = b.isForeign(embedded)
+			b.unsupported(at, "encoding/json cannot fill the embedded pointer to unexported "+embedded.Name(), "export it or drop the *")
 		}
 	}
-	return b.orNull(s, t), required
+}
+
+// fieldOrNull is orNull for a field of a result, which may leave a nil out.
+func (b *builder) fieldOrNull(s *jsonschema.Schema, f field) *jsonschema.Schema {
+	t := f.Type()
+	isZero, _, _ := types.LookupFieldOrMethod(t, true, nil, "IsZero")
+	omitsNil := f.has("omitempty") || f.has("omitzero") && (isZero == nil || isPointer(t))
+	if !omitsNil || types.IsInterface(t) || b.mayWriteNull(t) {
+		return b.orNull(s, t)
+	}
+	if pointer, ok := t.Underlying().(*types.Pointer); ok {
+		return b.orNull(s, pointer.Elem())
+	}
+	return s
 }
 
 var (

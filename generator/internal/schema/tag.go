@@ -19,7 +19,7 @@ var (
 	listKeys = []string{"enum", "default", "example"}
 	allKeys  = slices.Concat(flagKeys, textKeys, listKeys, []string{
 		"type", "format", "minLength", "maxLength", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
-		"multipleOf", "minItems", "maxItems", "minProperties", "maxProperties",
+		"multipleOf", "minItems", "maxItems", "minProperties", "maxProperties", headerKey,
 	})
 
 	keyed = regexp.MustCompile(`^\s*([A-Za-z_][\w-]*)\s*([=:])`)
@@ -42,6 +42,13 @@ func (t tag) values(key string) (values []string) {
 func (t tag) value(key string) string { return strings.Join(t.values(key), "") }
 
 func (t tag) flag(key string) bool { return t.value(key) == "true" }
+
+// constrains reports whether the tag has a key that depends on the field's JSON type.
+func (t tag) constrains() bool {
+	return slices.ContainsFunc(t, func(e entry) bool {
+		return !slices.Contains([]string{"title", "description", "required", "nullable", "readOnly", "writeOnly", "deprecated"}, e.key)
+	})
+}
 
 // parseTag reads key=value pairs between commas, as invopop/jsonschema writes
 // them, or prose, which the official SDK takes for the description.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/nitrogen/nitrogen/internal/portable"
 )
 
 // value returns the schema of a value of type t that is not null.
@@ -19,13 +21,19 @@ func (b *builder) value(t types.Type, at place) *jsonschema.Schema {
 		}
 		return anything()
 	}
+	s, derived := b.statedOnTheWay(t, at)
+	if s != nil {
+		return s
+	}
 	if isPointer(t) {
-		if t, at.inMap = deref(t), false; isPointer(t) {
-			return b.errorf(at, "unsupported type %s: it points to itself", b.name(t))
-		}
+		t = deref(t)
+		at.inMap = false
+	}
+	if isPointer(t) {
+		return b.unsupported(at, "unsupported type "+b.name(t)+": it points to itself", "use another")
 	}
 	if named, ok := types.Unalias(t).(*types.Named); ok {
-		return b.named(named, at)
+		return b.named(named, at, derived)
 	}
 	if s := b.custom(t, at); s != nil {
 		return s
@@ -35,8 +43,9 @@ func (b *builder) value(t types.Type, at place) *jsonschema.Schema {
 
 var notInDefName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
-// named builds a named type, under $defs if it contains itself.
-func (b *builder) named(t *types.Named, at place) *jsonschema.Schema {
+// named builds a named type, under $defs if it contains itself. derived says
+// that an alias vouches for its Go definition.
+func (b *builder) named(t *types.Named, at place, derived bool) *jsonschema.Schema {
 	key := t.String()
 	if b.open[key] && b.cyclic[key] == "" {
 		name := strings.Trim(notInDefName.ReplaceAllString(b.name(t), "_"), "_")
@@ -44,13 +53,14 @@ func (b *builder) named(t *types.Named, at place) *jsonschema.Schema {
 			name += "_" + strconv.Itoa(len(b.defs))
 		}
 		b.cyclic[key], b.defs[name] = name, nil
+		b.warnOfRecursion(t, at)
 	}
 	if name := b.cyclic[key]; name != "" {
 		return &jsonschema.Schema{Ref: defsPrefix + name}
 	}
 
 	b.open[key] = true
-	s := b.definition(t, at)
+	s := b.definition(t, at, derived)
 	delete(b.open, key)
 	if name := b.cyclic[key]; name != "" {
 		b.defs[name] = s
@@ -59,44 +69,41 @@ func (b *builder) named(t *types.Named, at place) *jsonschema.Schema {
 	return s
 }
 
-func (b *builder) definition(t *types.Named, at place) *jsonschema.Schema {
+func (b *builder) definition(t *types.Named, at place, derived bool) *jsonschema.Schema {
+	if s := b.unaddressable(t, at); s != nil {
+		return s
+	}
+	s, saysDerived := b.stated(t.Obj(), t, at)
+	if s != nil {
+		return s
+	}
 	if s := wellKnown(t); s != nil {
-		b.checkAddressable(t, at)
 		describe(s, "")
 		return s
 	}
-	s, derived := b.stated(t, at)
-	if s != nil {
-		b.checkAddressable(t, at)
-		if s.Description != "" {
-			return s
-		}
-	}
-	if s == nil && !derived {
+	if !derived && !saysDerived {
 		s = b.custom(t, at)
 	}
 	if s == nil {
-		s = b.underlying(t, at)
-		b.enumerate(s, t)
+		s = b.derive(t, at)
 	}
-	describe(s, b.typeDoc(t.Obj()))
+	describe(s, b.typeDoc(t.Obj(), at))
 	return s
 }
 
-// typeDoc leaves out the standard library, whose comments are for Go programmers
-// and change with the toolchain, and all but the opening of a dependency's.
-func (b *builder) typeDoc(name *types.TypeName) string {
-	if name.Pkg() == nil {
-		return ""
+// derive builds a named type from its Go definition.
+func (b *builder) derive(t *types.Named, at place) *jsonschema.Schema {
+	inside := at
+	if _, isBasic := t.Underlying().(*types.Basic); !isBasic && !types.IsInterface(t) {
+		inside.holder = t
+		inside.foreign = b.isForeign(t.Obj())
 	}
-	if pkg := b.Program.Package(name.Pkg().Path()); pkg == nil || pkg.Module == nil {
-		return ""
+	if _, isStruct := t.Underlying().(*types.Struct); isStruct && inside.foreign && !b.input {
+		return b.fillLater(t, inside)
 	}
-	doc := strings.TrimSpace(b.Program.Decl(name).Doc.Text())
-	if !b.Program.Editable(name.Pkg().Path()) {
-		doc, _, _ = strings.Cut(doc, "\n\n")
-	}
-	return doc
+	s := b.underlying(t, inside)
+	b.enumerate(s, t, at)
+	return s
 }
 
 func (b *builder) underlying(t types.Type, at place) *jsonschema.Schema {
@@ -125,14 +132,14 @@ func (b *builder) underlying(t types.Type, at place) *jsonschema.Schema {
 		return s
 	case *types.Interface:
 		switch {
-		case types.Identical(t, errorType):
-			return b.errorf(at, "unsupported type error, which encoding/json writes as {}; use a string")
+		case types.Identical(t, errorType) && !b.lenient(at):
+			return b.unsupported(at, "unsupported type error, which encoding/json writes as {}", "use a string")
 		case b.input && !u.Empty():
-			return b.errorf(at, "unsupported type %s: encoding/json cannot fill an interface with methods; use a concrete type", b.name(t))
+			return b.unsupported(at, "unsupported type "+b.name(t)+": encoding/json cannot fill an interface with methods", "use a concrete type")
 		}
 		return ofType(at.stated)
 	}
-	return b.errorf(at, `unsupported type %s, which has no JSON form; use another, or tag the field json:"-"`, b.name(t))
+	return b.unsupported(at, "unsupported type "+b.name(t)+", which has no JSON form", `use another, or tag the field json:"-"`)
 }
 
 func (b *builder) element(t types.Type, at place) *jsonschema.Schema {
@@ -173,13 +180,11 @@ func scalar(t *types.Basic) *jsonschema.Schema {
 	}
 }
 
-// integerPattern admits one spelling of each integer, so that no two keys of an
-// object are the same key of a map.
 func integerPattern(t *types.Basic) string {
 	if t.Info()&types.IsUnsigned != 0 {
-		return `^(0|[1-9][0-9]*)$`
+		return portable.UnsignedPattern
 	}
-	return `^(0|-?[1-9][0-9]*)$`
+	return portable.SignedPattern
 }
 
 // keys returns the schema of a map's keys, or nil if any string will do.
@@ -190,18 +195,20 @@ func (b *builder) keys(t types.Type, at place) *jsonschema.Schema {
 		return nil
 	}
 	if !isString && (basic == nil || basic.Info()&types.IsInteger == 0) {
-		return b.errorf(at, "unsupported map key %s; use a string, an integer or a type with MarshalText and UnmarshalText", b.name(t))
+		b.unsupported(at, "unsupported map key "+b.name(t), "use a string, an integer or a type with MarshalText and UnmarshalText")
+		return nil
 	}
 	if !isString {
 		return &jsonschema.Schema{Type: "string", Pattern: integerPattern(basic)}
 	}
 	s := scalar(basic)
-	if named, ok := types.Unalias(t).(*types.Named); ok && !b.statesSchema(named) {
-		if b.enumerate(s, named); s.Enum != nil {
-			return s
-		}
+	if named, ok := types.Unalias(t).(*types.Named); ok && !b.statesSchema(t) {
+		b.enumerate(s, named, at)
 	}
-	return nil
+	if s.Enum == nil {
+		return nil
+	}
+	return s
 }
 
 // quoted returns the schema of a field of type t with the ",string" option, or
@@ -214,8 +221,11 @@ func (b *builder) quoted(t types.Type, at place) *jsonschema.Schema {
 	if !ok || scalar(basic) == nil {
 		return nil
 	}
+	if b.codec(t).any() && b.lenient(at) {
+		return anything()
+	}
 	if b.codec(t).any() {
-		return b.errorf(at, `%s encodes itself, which does not mix with the ",string" option; remove the option`, b.name(t))
+		return b.unsupported(at, b.name(t)+` encodes itself, which does not mix with the ",string" option`, "remove the option")
 	}
 	plain := b.value(t, at)
 	s := &jsonschema.Schema{Type: "string", Description: plain.Description, Comments: plain.Comments}
