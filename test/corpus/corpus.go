@@ -1,0 +1,129 @@
+// Command corpus serves the types of widely used modules, as results and as inputs.
+package main
+
+//go:generate go tool nitrogen generate
+
+import (
+	"context"
+	"database/sql"
+	"log"
+
+	"github.com/google/go-github/v93/github"
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/shopspring/decimal"
+	"google.golang.org/protobuf/types/known/apipb"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	k8sruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/nitrogen/nitrogen/runtime"
+)
+
+func main() {
+	server, err := runtime.NewServer("corpus", "1", runtime.WithControllers(results{func(any) {}}))
+	if err == nil {
+		err = server.ServeStdio(context.Background())
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type workload struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta            `json:"metadata"`
+	Started         metav1.Time                  `json:"started"`
+	Probed          metav1.MicroTime             `json:"probed,omitempty"`
+	Timeout         metav1.Duration              `json:"timeout"`
+	Limits          map[string]resource.Quantity `json:"limits"`
+	Port            intstr.IntOrString           `json:"port"`
+	Selector        *metav1.LabelSelector        `json:"selector,omitempty"`
+	Conditions      []metav1.Condition           `json:"conditions"`
+	Extension       k8sruntime.RawExtension      `json:"extension"`
+}
+
+type postgresRow struct {
+	Text     pgtype.Text
+	Int      pgtype.Int8
+	Float    pgtype.Float8
+	Bool     pgtype.Bool
+	Numeric  pgtype.Numeric
+	Date     pgtype.Date
+	At       pgtype.Timestamptz
+	Interval pgtype.Interval
+	UUID     pgtype.UUID
+	Point    pgtype.Point
+	Tags     pgtype.Array[pgtype.Text]
+	Range    pgtype.Range[pgtype.Int4]
+	Hstore   pgtype.Hstore
+}
+
+type sqlRow struct {
+	ID       uuid.UUID
+	Parent   uuid.NullUUID
+	Price    decimal.Decimal
+	Discount decimal.NullDecimal
+	Prices   map[uuid.UUID]*decimal.Decimal
+	Name     sql.NullString
+	Nickname sql.NullString
+	Count    sql.NullInt64
+	Seen     sql.NullTime
+	Level    sql.Null[sql.IsolationLevel]
+	Raw      sql.RawBytes
+}
+
+type messages struct {
+	API    *apipb.Api
+	At     *timestamppb.Timestamp
+	Struct *structpb.Struct
+	Value  *structpb.Value
+}
+
+// results has tools that return whatever fill puts in their result. Nothing is stated of their types.
+type results struct{ fill func(pointer any) }
+
+func filled[T any](r results) (value T, _ error) {
+	r.fill(&value)
+	return value, nil
+}
+
+//mcp:tool readonly openworld title="Get an issue"
+func (r results) issue(context.Context) (*github.Issue, error) { return filled[*github.Issue](r) }
+
+//mcp:tool
+func (r results) pulls(context.Context) ([]*github.PullRequest, error) {
+	return filled[[]*github.PullRequest](r)
+}
+
+//mcp:tool
+func (r results) commit(context.Context) (github.RepositoryCommit, error) {
+	return filled[github.RepositoryCommit](r)
+}
+
+//mcp:tool
+func (r results) workload(context.Context) (workload, error) { return filled[workload](r) }
+
+//mcp:tool
+func (r results) status(context.Context) (metav1.Status, error) { return filled[metav1.Status](r) }
+
+//mcp:tool
+func (r results) moment(context.Context) (metav1.Time, error) { return filled[metav1.Time](r) }
+
+//mcp:tool
+func (r results) object(context.Context) (*unstructured.Unstructured, error) {
+	return filled[*unstructured.Unstructured](r)
+}
+
+//mcp:tool
+func (r results) postgres(context.Context) (postgresRow, error) { return filled[postgresRow](r) }
+
+//mcp:tool
+func (r results) sql(context.Context) (sqlRow, error) { return filled[sqlRow](r) }
+
+//mcp:tool
+func (r results) protobuf(context.Context) (messages, error) { return filled[messages](r) }
