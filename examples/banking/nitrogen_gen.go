@@ -267,7 +267,6 @@ func (c *Staff) NitrogenController() wiring.Controller {
 
 const nitrogenOutputViewBalances = `{
   "type": "object",
-  "description": "Balances lists a customer's accounts.",
   "properties": {
     "accounts": {
       "anyOf": [
@@ -275,14 +274,11 @@ const nitrogenOutputViewBalances = `{
           "type": "array",
           "items": {
             "type": "object",
-            "description": "Account is a bank account.",
+            "description": "A bank account.",
             "properties": {
               "id": {"type": "string"},
               "owner": {"type": "string"},
-              "balance_cents": {
-                "type": "integer",
-                "description": "Cents is an amount of money in cents."
-              }
+              "balance_cents": {"type": "integer", "description": "An amount of money in cents."}
             },
             "required": ["id", "owner", "balance_cents"],
             "additionalProperties": false
@@ -298,19 +294,18 @@ const nitrogenOutputViewBalances = `{
 
 const nitrogenInputInitiateTransfer = `{
   "type": "object",
-  "description": "TransferInput describes a transfer.",
   "properties": {
     "from": {
       "type": "string",
-      "description": "From is the customer's account to pay from, such as \"demo-checking\"."
+      "description": "The customer's account to pay from, such as \"demo-checking\"."
     },
     "to": {
       "type": "string",
-      "description": "To is the account to pay, such as \"demo-savings\" or \"city-power\"."
+      "description": "The account to pay, such as \"demo-savings\" or \"city-power\"."
     },
     "amount_cents": {
       "type": "integer",
-      "description": "Amount is in cents: 1250 is 12.50.",
+      "description": "In cents: 1250 is 12.50.",
       "minimum": 1
     }
   },
@@ -320,25 +315,19 @@ const nitrogenInputInitiateTransfer = `{
 
 const nitrogenOutputInitiateTransfer = `{
   "type": "object",
-  "description": "Transfer moves money between two accounts.",
+  "description": "Moves money between two accounts.",
   "properties": {
     "transfer_id": {"type": "string"},
     "owner": {"type": "string"},
     "from": {"type": "string"},
     "to": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "status": {
       "type": "string",
-      "description": "Status is how far a transfer has come.",
+      "description": "How far a transfer has come.",
       "enum": ["pending", "awaiting_approval", "paid", "refunded"]
     },
-    "confirmed_by": {
-      "type": "string",
-      "description": "ConfirmedBy is who sent it on its way."
-    }
+    "confirmed_by": {"type": "string", "description": "Who sent it on its way."}
   },
   "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
   "additionalProperties": false
@@ -346,35 +335,26 @@ const nitrogenOutputInitiateTransfer = `{
 
 const nitrogenInputConfirmTransfer = `{
   "type": "object",
-  "description": "TransferRef names a transfer.",
-  "properties": {
-    "transfer_id": {"type": "string", "description": "ID is the transfer's id."}
-  },
+  "properties": {"transfer_id": {"type": "string", "description": "The transfer's id."}},
   "required": ["transfer_id"],
   "additionalProperties": false
 }`
 
 const nitrogenOutputConfirmTransfer = `{
   "type": "object",
-  "description": "Transfer moves money between two accounts.",
+  "description": "Moves money between two accounts.",
   "properties": {
     "transfer_id": {"type": "string"},
     "owner": {"type": "string"},
     "from": {"type": "string"},
     "to": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "status": {
       "type": "string",
-      "description": "Status is how far a transfer has come.",
+      "description": "How far a transfer has come.",
       "enum": ["pending", "awaiting_approval", "paid", "refunded"]
     },
-    "confirmed_by": {
-      "type": "string",
-      "description": "ConfirmedBy is who sent it on its way."
-    }
+    "confirmed_by": {"type": "string", "description": "Who sent it on its way."}
   },
   "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
   "additionalProperties": false
@@ -382,17 +362,16 @@ const nitrogenOutputConfirmTransfer = `{
 
 const nitrogenInputLogin = `{
   "type": "object",
-  "description": "LoginInput holds a customer's credentials.",
   "properties": {
     "username": {
       "type": "string",
-      "description": "Username is the name the customer registered with.",
+      "description": "The name the customer registered with.",
       "maxLength": 64,
       "minLength": 1
     },
     "otp": {
       "type": "string",
-      "description": "OTP is the six-digit code from the authenticator app.",
+      "description": "The six-digit code from the authenticator app.",
       "pattern": "^[0-9]{6}$"
     }
   },
@@ -402,7 +381,6 @@ const nitrogenInputLogin = `{
 
 const nitrogenOutputLogin = `{
   "type": "object",
-  "description": "LoginOutput says who is now logged in.",
   "properties": {"username": {"type": "string"}, "role": {"type": "string"}},
   "required": ["username", "role"],
   "additionalProperties": false
@@ -410,15 +388,14 @@ const nitrogenOutputLogin = `{
 
 const nitrogenInputApplyForLoan = `{
   "type": "object",
-  "description": "LoanInput describes the loan wanted.",
   "properties": {
     "account": {
       "type": "string",
-      "description": "Account is the customer's account to pay it into."
+      "description": "The customer's account to pay it into."
     },
     "amount_cents": {
       "type": "integer",
-      "description": "Amount is in cents, from 100.00 to 5,000.00.",
+      "description": "In cents, from 100.00 to 5,000.00.",
       "maximum": 500000,
       "minimum": 10000
     }
@@ -429,15 +406,11 @@ const nitrogenInputApplyForLoan = `{
 
 const nitrogenOutputApplyForLoan = `{
   "type": "object",
-  "description": "Loan is money that the bank lends to a customer.",
   "properties": {
     "loan_id": {"type": "string"},
     "owner": {"type": "string"},
     "account": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "documents": {"type": "array", "items": {"type": "string"}}
   },
   "required": ["loan_id", "owner", "account", "amount_cents"],
@@ -446,11 +419,11 @@ const nitrogenOutputApplyForLoan = `{
 
 const nitrogenInputVerifyIdentity = `{
   "type": "object",
-  "description": "IdentityInput proves who the applicant is.",
+  "description": "Proves who the applicant is.",
   "properties": {
     "passport_number": {
       "type": "string",
-      "description": "Passport is the number of the passport on file. The demo user's is P1234567.",
+      "description": "The number of the passport on file. The demo user's is P1234567.",
       "pattern": "^P[0-9]{7}$"
     }
   },
@@ -460,7 +433,6 @@ const nitrogenInputVerifyIdentity = `{
 
 const nitrogenOutputVerifyIdentity = `{
   "type": "object",
-  "description": "IdentityCheck is the outcome of verify_identity.",
   "properties": {"verified": {"type": "boolean"}},
   "required": ["verified"],
   "additionalProperties": false
@@ -468,11 +440,10 @@ const nitrogenOutputVerifyIdentity = `{
 
 const nitrogenInputUploadDocuments = `{
   "type": "object",
-  "description": "DocumentsInput lists what supports the application.",
   "properties": {
     "documents": {
       "type": "array",
-      "description": "Documents names the proofs of income, such as \"payslip-november.pdf\".",
+      "description": "documents names the proofs of income, such as \"payslip-november.pdf\".",
       "maxItems": 10,
       "minItems": 1,
       "items": {"type": "string", "maxLength": 200}
@@ -484,15 +455,11 @@ const nitrogenInputUploadDocuments = `{
 
 const nitrogenOutputUploadDocuments = `{
   "type": "object",
-  "description": "Loan is money that the bank lends to a customer.",
   "properties": {
     "loan_id": {"type": "string"},
     "owner": {"type": "string"},
     "account": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "documents": {"type": "array", "items": {"type": "string"}}
   },
   "required": ["loan_id", "owner", "account", "amount_cents"],
@@ -501,15 +468,11 @@ const nitrogenOutputUploadDocuments = `{
 
 const nitrogenOutputSubmitFinalApproval = `{
   "type": "object",
-  "description": "Loan is money that the bank lends to a customer.",
   "properties": {
     "loan_id": {"type": "string"},
     "owner": {"type": "string"},
     "account": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "documents": {"type": "array", "items": {"type": "string"}}
   },
   "required": ["loan_id", "owner", "account", "amount_cents"],
@@ -518,7 +481,6 @@ const nitrogenOutputSubmitFinalApproval = `{
 
 const nitrogenOutputGetFaq = `{
   "type": "object",
-  "description": "FAQ lists the bank's answers to common questions.",
   "properties": {
     "questions": {
       "anyOf": [
@@ -526,7 +488,7 @@ const nitrogenOutputGetFaq = `{
           "type": "array",
           "items": {
             "type": "object",
-            "description": "Question is a frequently asked question.",
+            "description": "A frequently asked question.",
             "properties": {"question": {"type": "string"}, "answer": {"type": "string"}},
             "required": ["question", "answer"],
             "additionalProperties": false
@@ -542,7 +504,7 @@ const nitrogenOutputGetFaq = `{
 
 const nitrogenOutputGetPublicRates = `{
   "type": "object",
-  "description": "Rates are yearly interest rates in basis points: 250 is 2.5%.",
+  "description": "They are yearly interest rates in basis points: 250 is 2.5%.",
   "properties": {
     "savings_bps": {"type": "integer"},
     "personal_loan_bps": {"type": "integer"}
@@ -553,35 +515,26 @@ const nitrogenOutputGetPublicRates = `{
 
 const nitrogenInputRefundTransaction = `{
   "type": "object",
-  "description": "TransferRef names a transfer.",
-  "properties": {
-    "transfer_id": {"type": "string", "description": "ID is the transfer's id."}
-  },
+  "properties": {"transfer_id": {"type": "string", "description": "The transfer's id."}},
   "required": ["transfer_id"],
   "additionalProperties": false
 }`
 
 const nitrogenOutputRefundTransaction = `{
   "type": "object",
-  "description": "Transfer moves money between two accounts.",
+  "description": "Moves money between two accounts.",
   "properties": {
     "transfer_id": {"type": "string"},
     "owner": {"type": "string"},
     "from": {"type": "string"},
     "to": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "status": {
       "type": "string",
-      "description": "Status is how far a transfer has come.",
+      "description": "How far a transfer has come.",
       "enum": ["pending", "awaiting_approval", "paid", "refunded"]
     },
-    "confirmed_by": {
-      "type": "string",
-      "description": "ConfirmedBy is who sent it on its way."
-    }
+    "confirmed_by": {"type": "string", "description": "Who sent it on its way."}
   },
   "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
   "additionalProperties": false
@@ -589,7 +542,6 @@ const nitrogenOutputRefundTransaction = `{
 
 const nitrogenOutputListApprovals = `{
   "type": "object",
-  "description": "Approvals lists large transfers.",
   "properties": {
     "transfers": {
       "anyOf": [
@@ -597,25 +549,19 @@ const nitrogenOutputListApprovals = `{
           "type": "array",
           "items": {
             "type": "object",
-            "description": "Transfer moves money between two accounts.",
+            "description": "Moves money between two accounts.",
             "properties": {
               "transfer_id": {"type": "string"},
               "owner": {"type": "string"},
               "from": {"type": "string"},
               "to": {"type": "string"},
-              "amount_cents": {
-                "type": "integer",
-                "description": "Cents is an amount of money in cents."
-              },
+              "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
               "status": {
                 "type": "string",
-                "description": "Status is how far a transfer has come.",
+                "description": "How far a transfer has come.",
                 "enum": ["pending", "awaiting_approval", "paid", "refunded"]
               },
-              "confirmed_by": {
-                "type": "string",
-                "description": "ConfirmedBy is who sent it on its way."
-              }
+              "confirmed_by": {"type": "string", "description": "Who sent it on its way."}
             },
             "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
             "additionalProperties": false
@@ -631,35 +577,26 @@ const nitrogenOutputListApprovals = `{
 
 const nitrogenInputApproveTransfer = `{
   "type": "object",
-  "description": "TransferRef names a transfer.",
-  "properties": {
-    "transfer_id": {"type": "string", "description": "ID is the transfer's id."}
-  },
+  "properties": {"transfer_id": {"type": "string", "description": "The transfer's id."}},
   "required": ["transfer_id"],
   "additionalProperties": false
 }`
 
 const nitrogenOutputApproveTransfer = `{
   "type": "object",
-  "description": "Transfer moves money between two accounts.",
+  "description": "Moves money between two accounts.",
   "properties": {
     "transfer_id": {"type": "string"},
     "owner": {"type": "string"},
     "from": {"type": "string"},
     "to": {"type": "string"},
-    "amount_cents": {
-      "type": "integer",
-      "description": "Cents is an amount of money in cents."
-    },
+    "amount_cents": {"type": "integer", "description": "An amount of money in cents."},
     "status": {
       "type": "string",
-      "description": "Status is how far a transfer has come.",
+      "description": "How far a transfer has come.",
       "enum": ["pending", "awaiting_approval", "paid", "refunded"]
     },
-    "confirmed_by": {
-      "type": "string",
-      "description": "ConfirmedBy is who sent it on its way."
-    }
+    "confirmed_by": {"type": "string", "description": "Who sent it on its way."}
   },
   "required": ["transfer_id", "owner", "from", "to", "amount_cents", "status"],
   "additionalProperties": false

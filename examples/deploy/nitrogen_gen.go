@@ -102,7 +102,6 @@ func (c *Pipeline) NitrogenController() wiring.Controller {
 
 const nitrogenInputPlan = `{
   "type": "object",
-  "description": "Release names what to ship.",
   "properties": {"version": {"type": "string", "pattern": "^[0-9]+\\.[0-9]+\\.[0-9]+$"}},
   "required": ["version"],
   "additionalProperties": false
@@ -110,7 +109,6 @@ const nitrogenInputPlan = `{
 
 const nitrogenInputDeploy = `{
   "type": "object",
-  "description": "Release names what to ship.",
   "properties": {"version": {"type": "string", "pattern": "^[0-9]+\\.[0-9]+\\.[0-9]+$"}},
   "required": ["version"],
   "additionalProperties": false
@@ -118,7 +116,6 @@ const nitrogenInputDeploy = `{
 
 const nitrogenInputRollback = `{
   "type": "object",
-  "description": "Release names what to ship.",
   "properties": {"version": {"type": "string", "pattern": "^[0-9]+\\.[0-9]+\\.[0-9]+$"}},
   "required": ["version"],
   "additionalProperties": false
@@ -126,7 +123,6 @@ const nitrogenInputRollback = `{
 
 const nitrogenInputBreakGlass = `{
   "type": "object",
-  "description": "Incident says why the usual way is too slow.",
   "properties": {"reason": {"type": "string", "maxLength": 500, "minLength": 10}},
   "required": ["reason"],
   "additionalProperties": false
@@ -134,7 +130,6 @@ const nitrogenInputBreakGlass = `{
 
 const nitrogenInputEmergencyDeploy = `{
   "type": "object",
-  "description": "Release names what to ship.",
   "properties": {"version": {"type": "string", "pattern": "^[0-9]+\\.[0-9]+\\.[0-9]+$"}},
   "required": ["version"],
   "additionalProperties": false

@@ -99,7 +99,7 @@ const nitrogenInputVerifyCustomer = `{
     "email": {"type": "string", "format": "email"},
     "pin": {
       "type": "string",
-      "description": "PIN is the customer's support PIN. That of demo@example.com is 4242.",
+      "description": "The customer's support PIN. That of demo@example.com is 4242.",
       "pattern": "^[0-9]{4}$"
     }
   },
@@ -109,13 +109,12 @@ const nitrogenInputVerifyCustomer = `{
 
 const nitrogenOutputVerifyCustomer = `{
   "type": "object",
-  "description": "Customer is what the desk knows of someone.",
   "properties": {
     "email": {"type": "string"},
     "name": {"type": "string"},
     "address": {"type": "string"},
     "tickets": {
-      "description": "Tickets are the ids of their tickets.",
+      "description": "The ids of their tickets.",
       "anyOf": [{"type": "array", "items": {"type": "integer"}}, {"type": "null"}]
     }
   },
@@ -125,7 +124,6 @@ const nitrogenOutputVerifyCustomer = `{
 
 const nitrogenInputReadTicket = `{
   "type": "object",
-  "description": "TicketRef names a ticket.",
   "properties": {"ticket_id": {"type": "integer"}},
   "required": ["ticket_id"],
   "additionalProperties": false
@@ -133,7 +131,6 @@ const nitrogenInputReadTicket = `{
 
 const nitrogenInputSendEmail = `{
   "type": "object",
-  "description": "Email is a message to send.",
   "properties": {
     "to": {"type": "string", "format": "email"},
     "subject": {"type": "string", "maxLength": 200},
@@ -145,7 +142,6 @@ const nitrogenInputSendEmail = `{
 
 const nitrogenInputRefund = `{
   "type": "object",
-  "description": "RefundInput says how much to pay back.",
   "properties": {"amount_cents": {"type": "integer", "minimum": 1}},
   "required": ["amount_cents"],
   "additionalProperties": false

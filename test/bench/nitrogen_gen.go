@@ -139,7 +139,7 @@ func (c *Warehouse) NitrogenController() wiring.Controller {
 
 const nitrogenInputOrder = `{
   "type": "object",
-  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "description": "Prose tags are the kind that all three read.",
   "properties": {
     "customer": {"type": "string", "description": "who the order is for"},
     "quantity": {"type": "integer", "description": "how many are wanted"},
@@ -157,7 +157,6 @@ const nitrogenInputOrder = `{
 
 const nitrogenOutputOrder = `{
   "type": "object",
-  "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
   "required": ["customer", "total"],
   "additionalProperties": false
@@ -165,7 +164,7 @@ const nitrogenOutputOrder = `{
 
 const nitrogenInputBrowse = `{
   "type": "object",
-  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "description": "Prose tags are the kind that all three read.",
   "properties": {
     "customer": {"type": "string", "description": "who the order is for"},
     "quantity": {"type": "integer", "description": "how many are wanted"},
@@ -183,7 +182,6 @@ const nitrogenInputBrowse = `{
 
 const nitrogenOutputBrowse = `{
   "type": "object",
-  "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
   "required": ["customer", "total"],
   "additionalProperties": false
@@ -191,7 +189,7 @@ const nitrogenOutputBrowse = `{
 
 const nitrogenInputSend = `{
   "type": "object",
-  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "description": "Prose tags are the kind that all three read.",
   "properties": {
     "customer": {"type": "string", "description": "who the order is for"},
     "quantity": {"type": "integer", "description": "how many are wanted"},
@@ -209,7 +207,6 @@ const nitrogenInputSend = `{
 
 const nitrogenOutputSend = `{
   "type": "object",
-  "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
   "required": ["customer", "total"],
   "additionalProperties": false
@@ -217,7 +214,7 @@ const nitrogenOutputSend = `{
 
 const nitrogenInputSpend = `{
   "type": "object",
-  "description": "PaidOrder is an Order with its price in cents.",
+  "description": "An Order with its price in cents.",
   "properties": {
     "customer": {"type": "string", "description": "who the order is for"},
     "quantity": {"type": "integer", "description": "how many are wanted"},
@@ -236,7 +233,6 @@ const nitrogenInputSpend = `{
 
 const nitrogenOutputSpend = `{
   "type": "object",
-  "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
   "required": ["customer", "total"],
   "additionalProperties": false
@@ -244,7 +240,7 @@ const nitrogenOutputSpend = `{
 
 const nitrogenInputToggle = `{
   "type": "object",
-  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "description": "Prose tags are the kind that all three read.",
   "properties": {
     "customer": {"type": "string", "description": "who the order is for"},
     "quantity": {"type": "integer", "description": "how many are wanted"},
@@ -262,7 +258,6 @@ const nitrogenInputToggle = `{
 
 const nitrogenOutputToggle = `{
   "type": "object",
-  "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
   "required": ["customer", "total"],
   "additionalProperties": false
@@ -270,7 +265,7 @@ const nitrogenOutputToggle = `{
 
 const nitrogenInputShip = `{
   "type": "object",
-  "description": "Order is the input of every tool. Prose tags are the kind that all three read.",
+  "description": "Prose tags are the kind that all three read.",
   "properties": {
     "customer": {"type": "string", "description": "who the order is for"},
     "quantity": {"type": "integer", "description": "how many are wanted"},
@@ -288,7 +283,6 @@ const nitrogenInputShip = `{
 
 const nitrogenOutputShip = `{
   "type": "object",
-  "description": "Receipt is the result of every tool.",
   "properties": {"customer": {"type": "string"}, "total": {"type": "number"}},
   "required": ["customer", "total"],
   "additionalProperties": false

@@ -2,7 +2,7 @@
 
 //go:build !nitrogen
 
-package corpus
+package main
 
 import (
 	"github.com/nitrogen/nitrogen/runtime"

@@ -404,7 +404,7 @@ const nitrogenInputSpecial = `{
     "Addr": {"type": "string"},
     "ID": {
       "type": "string",
-      "description": "A UUID is a 128 bit (16 byte) Universal Unique IDentifier as defined in RFC\n4122.",
+      "description": "A 128 bit (16 byte) Universal Unique IDentifier as defined in RFC 4122.",
       "format": "uuid"
     }
   },
@@ -433,7 +433,7 @@ const nitrogenOutputSpecial = `{
     "Addr": {"type": "string"},
     "ID": {
       "type": "string",
-      "description": "A UUID is a 128 bit (16 byte) Universal Unique IDentifier as defined in RFC\n4122.",
+      "description": "A 128 bit (16 byte) Universal Unique IDentifier as defined in RFC 4122.",
       "format": "uuid"
     }
   },
@@ -451,7 +451,7 @@ const nitrogenInputEmbedding = `{
     },
     "base": {
       "type": "object",
-      "description": "Base is embedded twice over.",
+      "description": "It is embedded twice over.",
       "properties": {"ID": {"type": "integer"}, "note": {"type": "string"}},
       "required": ["ID", "note"],
       "additionalProperties": false
@@ -497,7 +497,7 @@ const nitrogenOutputEmbedding = `{
     },
     "base": {
       "type": "object",
-      "description": "Base is embedded twice over.",
+      "description": "It is embedded twice over.",
       "properties": {"ID": {"type": "integer"}, "note": {"type": "string"}},
       "required": ["ID", "note"],
       "additionalProperties": false

@@ -2,7 +2,7 @@
 
 //go:build !nitrogen
 
-package inputs
+package main
 
 import (
 	"github.com/nitrogen/nitrogen/runtime"

@@ -63,7 +63,6 @@ func (size) NitrogenQuestion() wiring.Question {
 
 const nitrogenInputBake = `{
   "type": "object",
-  "description": "Order names a loaf.",
   "properties": {"name": {"type": "string"}},
   "required": ["name"],
   "additionalProperties": false
@@ -71,7 +70,6 @@ const nitrogenInputBake = `{
 
 const nitrogenOutputBake = `{
   "type": "object",
-  "description": "Loaf is a result with an output schema.",
   "properties": {"name": {"type": "string"}, "grams": {"type": "integer"}},
   "required": ["name", "grams"],
   "additionalProperties": false
@@ -79,7 +77,6 @@ const nitrogenOutputBake = `{
 
 const nitrogenInputBakeToSize = `{
   "type": "object",
-  "description": "Order names a loaf.",
   "properties": {"name": {"type": "string"}},
   "required": ["name"],
   "additionalProperties": false
@@ -87,7 +84,6 @@ const nitrogenInputBakeToSize = `{
 
 const nitrogenOutputBakeToSize = `{
   "type": "object",
-  "description": "Loaf is a result with an output schema.",
   "properties": {"name": {"type": "string"}, "grams": {"type": "integer"}},
   "required": ["name", "grams"],
   "additionalProperties": false

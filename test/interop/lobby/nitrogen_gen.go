@@ -58,7 +58,6 @@ func (c Lobby) NitrogenController() wiring.Controller {
 
 const nitrogenInputLogin = `{
   "type": "object",
-  "description": "LoginInput says who is logging in.",
   "properties": {"name": {"type": "string"}},
   "required": ["name"],
   "additionalProperties": false
