@@ -38,7 +38,7 @@ type workload struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta            `json:"metadata"`
 	Started         metav1.Time                  `json:"started"`
-	Probed          metav1.MicroTime             `json:"probed,omitempty"`
+	Probed          metav1.MicroTime             `json:"probed,omitempty"` //nolint:modernize // as Kubernetes writes it
 	Timeout         metav1.Duration              `json:"timeout"`
 	Limits          map[string]resource.Quantity `json:"limits"`
 	Port            intstr.IntOrString           `json:"port"`
@@ -87,43 +87,43 @@ type messages struct {
 // results has tools that return whatever fill puts in their result. Nothing is stated of their types.
 type results struct{ fill func(pointer any) }
 
-func filled[T any](r results) (value T, _ error) {
+func filled[T any](r results) (value T) {
 	r.fill(&value)
-	return value, nil
+	return value
 }
 
 //mcp:tool readonly openworld title="Get an issue"
-func (r results) issue(context.Context) (*github.Issue, error) { return filled[*github.Issue](r) }
+func (r results) issue(context.Context) (*github.Issue, error) { return filled[*github.Issue](r), nil }
 
 //mcp:tool
 func (r results) pulls(context.Context) ([]*github.PullRequest, error) {
-	return filled[[]*github.PullRequest](r)
+	return filled[[]*github.PullRequest](r), nil
 }
 
 //mcp:tool
 func (r results) commit(context.Context) (github.RepositoryCommit, error) {
-	return filled[github.RepositoryCommit](r)
+	return filled[github.RepositoryCommit](r), nil
 }
 
 //mcp:tool
-func (r results) workload(context.Context) (workload, error) { return filled[workload](r) }
+func (r results) workload(context.Context) (workload, error) { return filled[workload](r), nil }
 
 //mcp:tool
-func (r results) status(context.Context) (metav1.Status, error) { return filled[metav1.Status](r) }
+func (r results) status(context.Context) (metav1.Status, error) { return filled[metav1.Status](r), nil }
 
 //mcp:tool
-func (r results) moment(context.Context) (metav1.Time, error) { return filled[metav1.Time](r) }
+func (r results) moment(context.Context) (metav1.Time, error) { return filled[metav1.Time](r), nil }
 
 //mcp:tool
 func (r results) object(context.Context) (*unstructured.Unstructured, error) {
-	return filled[*unstructured.Unstructured](r)
+	return filled[*unstructured.Unstructured](r), nil
 }
 
 //mcp:tool
-func (r results) postgres(context.Context) (postgresRow, error) { return filled[postgresRow](r) }
+func (r results) postgres(context.Context) (postgresRow, error) { return filled[postgresRow](r), nil }
 
 //mcp:tool
-func (r results) sql(context.Context) (sqlRow, error) { return filled[sqlRow](r) }
+func (r results) sql(context.Context) (sqlRow, error) { return filled[sqlRow](r), nil }
 
 //mcp:tool
-func (r results) protobuf(context.Context) (messages, error) { return filled[messages](r) }
+func (r results) protobuf(context.Context) (messages, error) { return filled[messages](r), nil }

@@ -35,6 +35,7 @@ func main() {
 //mcp:schema for=resource.Quantity {"type":"string","description":"Such as 500m or 2Gi."}
 //mcp:schema for=metav1.FieldsV1 {"type":"object"}
 
+//nolint:modernize // omitempty makes an argument optional, and still writes its null
 type row struct {
 	ID     uuid.UUID              `json:"id"`
 	Parent uuid.NullUUID          `json:"parent,omitempty"`
