@@ -122,12 +122,14 @@ func (j *job) load(ctx context.Context, patterns []string) (err error) {
 		pkg := parse.Package(j.program, root, &j.problems)
 		check.Clashes(pkg, &j.problems)
 		check.TaskTools([]*model.Package{pkg}, &j.problems)
+		check.Aliases([]*model.Package{pkg}, &j.problems)
 		j.packages = append(j.packages, pkg)
 	}
 	j.loaded = j.packages
 	j.rest = &rest{program: j.program, problems: &j.problems}
 	check.Names(j.packages, j.rest.declarations, &j.problems)
 	check.Workflows(j.packages, j.rest.declarations, &j.problems)
+	check.Views(j.packages, j.rest.declarations, &j.problems)
 	check.Labels(j.packages, j.rest.declarations, j.rest.codeLabels, &j.problems)
 	return nil
 }

@@ -29,6 +29,7 @@ type document struct {
 // tool is a tool, a prompt or a resource. Each member needs a place in [rules].
 type tool struct {
 	Name        string          `json:"name"`
+	Aliases     []string        `json:"aliases,omitempty"`
 	Title       string          `json:"title,omitempty"`
 	Description string          `json:"description,omitempty"`
 	URI         string          `json:"uri,omitempty"`
@@ -60,8 +61,21 @@ type tool struct {
 	Within      duration        `json:"within,omitempty"`
 	Before      string          `json:"before,omitempty"`
 	Task        bool            `json:"task,omitempty"`
+	UI          string          `json:"ui,omitempty"`
+	AppOnly     bool            `json:"apponly,omitempty"`
+	Connect     []string        `json:"connect,omitempty"`
+	Assets      []string        `json:"assets,omitempty"`
+	Frames      []string        `json:"frames,omitempty"`
+	BaseURI     []string        `json:"baseuri,omitempty"`
+	Permissions []string        `json:"permissions,omitempty"`
+	Domain      string          `json:"domain,omitempty"`
+	Border      *bool           `json:"border,omitempty"`
+	Icons       []any           `json:"icons,omitempty"`
+	Meta        map[string]any  `json:"meta,omitempty"`
 	Input       any             `json:"inputSchema,omitempty"`
 	Output      any             `json:"outputSchema,omitempty"`
+	NoSchema    bool            `json:"noschema,omitempty"`
+	Wrapped     bool            `json:"wrapped,omitempty"` // only with NoSchema
 
 	// moves says what a call does to the switch of each tool that it names.
 	moves map[string]move

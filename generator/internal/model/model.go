@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"go/token"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -46,11 +47,21 @@ type Package struct {
 type Controller struct {
 	Type string
 	Pos  token.Position
+	// Functions says that the type is generated, and that its tools are the package's plain functions.
+	Functions bool
 	// Pointer says that some method needs a pointer receiver.
 	Pointer bool
 	Tools   []*Tool
 	// Gives are the labels from ctx.Taint that it tells the server of.
 	Gives []Ref
+}
+
+// Qualify spells one of the controller's methods as Type.Method, and a plain function by its name.
+func (c *Controller) Qualify(method string) string {
+	if c.Functions {
+		return method
+	}
+	return c.Type + "." + method
 }
 
 // HasGate reports whether one of the controller's tools is a gate.
@@ -66,6 +77,20 @@ type Tool struct {
 	Controller               *Controller
 	Method                   string
 	Pos                      token.Position
+
+	// Aliases are other names under which it can be called.
+	Aliases []Ref
+
+	Icons []Icon
+	// Meta holds the members that //mcp:meta adds to its _meta, as package json decodes them.
+	Meta map[string]any
+	// UI names the view of a tool, and ViewURI is that resource's URI once it has been found.
+	UI      Ref
+	ViewURI string
+	// AppOnly asks hosts to keep the tool from the model.
+	AppOnly bool
+	// Sandbox is what a view asks of its host.
+	Sandbox Sandbox
 
 	// Hints holds the hints that were written, by option name.
 	Hints     map[string]bool
@@ -123,8 +148,10 @@ type Tool struct {
 	HasInput, HasResult bool
 	// Input and Output are indented JSON Schemas, or empty.
 	Input, Output string
-	// Wrapped says that Output holds the method's value under "result".
+	// Wrapped says that the method's value is sent under "result".
 	Wrapped bool
+	// NoSchema says that the value is sent as JSON although there is no Output.
+	NoSchema bool
 
 	// URI and MIME belong to a resource, and the others to a prompt too.
 	URI       Ref
@@ -190,6 +217,13 @@ func Names(refs []Ref) []string {
 	return names
 }
 
+func refsOf(names []string) (refs []Ref) {
+	for _, name := range names {
+		refs = append(refs, Ref{Name: name})
+	}
+	return refs
+}
+
 // Tools yields the package's tools in source order.
 func (p *Package) Tools() iter.Seq[*Tool] {
 	return func(yield func(*Tool) bool) {
@@ -203,6 +237,11 @@ func (p *Package) Tools() iter.Seq[*Tool] {
 	}
 }
 
+// HasFunctions reports whether some of the package's tools are plain functions.
+func (p *Package) HasFunctions() bool {
+	return slices.ContainsFunc(p.Controllers, func(c *Controller) bool { return c.Functions })
+}
+
 // Empty reports whether the package has nothing to generate.
 func (p *Package) Empty() bool {
 	return len(p.Controllers)+len(p.Workflows)+len(p.Questions)+len(p.External) == 0
@@ -213,6 +252,9 @@ func (p *Package) Uses() []Ref {
 	refs := slices.Clone(p.Mentions)
 	for t := range p.Tools() {
 		refs = append(append(append(refs, t.Enables...), t.Disables...), t.After...)
+		if t.UI.Name != "" {
+			refs = append(refs, t.UI)
+		}
 	}
 	return refs
 }
@@ -231,7 +273,7 @@ func (t *Tool) Requires() []string {
 	return o
 }
 
-// Declares returns all that bears on the tool's visibility, spelt as options.
+// Declares returns all that a reviewer should see of the tool, spelt as options.
 func (t *Tool) Declares() []string {
 	var o options
 	o.list("uri", t.URI)
@@ -246,7 +288,15 @@ func (t *Tool) Declares() []string {
 	o.flag("exclusive", t.Exclusive)
 	o.flag("timeout="+span.Text(t.Timeout), t.Timeout > 0)
 	o.flag("rate="+t.Rate.String(), t.Rate.Calls > 0)
-	return append(o, t.Guards()...)
+	o = append(o, t.Guards()...)
+	o.list("aliases", t.Aliases...)
+	o.flag("noschema", t.NoSchema)
+	o.list("ui", t.UI)
+	o.flag("apponly", t.AppOnly)
+	o = append(o, t.Sandbox.Options()...)
+	o.flag("icon", len(t.Icons) > 0)
+	o.list("meta", refsOf(slices.Sorted(maps.Keys(t.Meta)))...)
+	return o
 }
 
 type options []string

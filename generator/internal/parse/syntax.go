@@ -22,6 +22,8 @@ type parser struct {
 	// claimed holds the comments that document a method or a type.
 	claimed map[*ast.CommentGroup]bool
 	types   map[string]*typeDecl
+	// functions stands for the generated type that holds the plain functions.
+	functions *typeDecl
 	// methods holds each tool's declaration.
 	methods map[*model.Tool]*ast.FuncDecl
 	// statements holds the package's //mcp:schema for= lines.
@@ -52,7 +54,7 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 		for _, decl := range file.Decls {
 			switch decl := decl.(type) {
 			case *ast.FuncDecl:
-				if isMethod(decl) {
+				if isMethod(decl) || decl.Recv == nil {
 					methods = append(methods, decl)
 				}
 			case *ast.GenDecl:
@@ -69,6 +71,7 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 	for _, method := range methods {
 		p.method(method)
 	}
+	p.rewordDescriptions()
 	for _, t := range declared {
 		p.workflows(t)
 		p.external(t.annotations.one("external"))
@@ -92,6 +95,9 @@ func readSyntax(fset *token.FileSet, files []*ast.File, problems *diag.List) *pa
 
 // receiver returns the declaration of a method's type, through any aliases.
 func (p *parser) receiver(method *ast.FuncDecl) *typeDecl {
+	if method.Recv == nil {
+		return p.functionsType(method)
+	}
 	name := load.BaseName(method.Recv.List[0].Type)
 	for range len(p.types) {
 		t := p.types[name.Name]
@@ -108,7 +114,7 @@ func (p *parser) receiver(method *ast.FuncDecl) *typeDecl {
 
 func (p *parser) controller(t *typeDecl) *model.Controller {
 	if t.controller == nil {
-		t.controller = &model.Controller{Type: t.spec.Name.Name, Pos: p.fset.Position(t.spec.Pos())}
+		t.controller = &model.Controller{Type: t.spec.Name.Name, Pos: p.fset.Position(t.spec.Pos()), Functions: t == p.functions}
 		p.pkg.Controllers = append(p.pkg.Controllers, t.controller)
 	}
 	return t.controller
@@ -123,6 +129,9 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	} else if assert != nil && !assert.has("after") {
 		p.problems.Errorf(assert.pos, "//mcp:assert states nothing; add after=, as in after=login")
 	}
+	if meta := found.one("meta"); meta != nil && own == nil {
+		p.problems.Errorf(meta.pos, "//mcp:meta has no effect on a method that is not a tool; add //mcp:tool")
+	}
 	if own == nil {
 		return
 	}
@@ -136,6 +145,12 @@ func (p *parser) method(decl *ast.FuncDecl) {
 		Controller:  c,
 		Method:      decl.Name.Name,
 		Pos:         own.pos,
+		Aliases:     p.aliases(own.list("aliases")),
+		NoSchema:    own.has("noschema"),
+		Icons:       p.icons(own),
+		Meta:        p.meta(found["meta"]),
+		UI:          own.text("ui"),
+		AppOnly:     own.has("apponly"),
 		Hints:       map[string]bool{},
 		Hidden:      own.has("hidden") || shared.has("hidden"),
 		Exclusive:   own.has("exclusive"),
@@ -158,6 +173,7 @@ func (p *parser) method(decl *ast.FuncDecl) {
 	p.moves(t, own, receiver)
 	p.guards(t, own, shared)
 	p.task(t, own, shared)
+	p.sandbox(t, own)
 	if t.Gate && t.Hidden {
 		p.problems.Errorf(t.Pos, "a gate cannot be hidden, since nothing could enable it; remove hidden from it or from its controller")
 	}
@@ -236,6 +252,17 @@ func (p *parser) toolName(decl *ast.FuncDecl, own, shared *written) string {
 		p.problems.Warnf(name.Pos, "some hosts reject the tool name %q; use no dot and at most %d characters", name.Name, maxPortableNameLength)
 	}
 	return name.Name
+}
+
+func (p *parser) aliases(refs []model.Ref) (aliases []model.Ref) {
+	for _, ref := range refs {
+		if legalName.MatchString(ref.Name) && len(ref.Name) <= maxNameLength {
+			aliases = append(aliases, ref)
+		} else {
+			p.problems.Errorf(ref.Pos, "illegal alias %q; use up to %d ASCII letters, digits, _ and -", ref.Name, maxNameLength)
+		}
+	}
+	return aliases
 }
 
 func (p *parser) groups(refs []model.Ref) (groups []model.Ref) {

@@ -18,7 +18,7 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 	section := func(title string, lines ...string) {
 		fmt.Fprintf(&text, "\n%s:\n  %s\n", title, strings.Join(lines, "\n  "))
 	}
-	fmt.Fprintf(&text, "%s is %s.%s, at %s\n", t.Name, t.Controller.Type, t.Method, t.Pos)
+	fmt.Fprintf(&text, "%s is %s, at %s\n", t.Name, t.Controller.Qualify(t.Method), t.Pos)
 	section("Requires", requirements(server, system, t)...)
 	if guards := guardLines(server, t); len(guards) > 0 {
 		section("Guards", guards...)
@@ -28,6 +28,9 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 		section("Runs", "as a task, which may outlive its request; its changes commit when the handler returns")
 	}
 
+	if shape := shapeLines(t); len(shape) > 0 {
+		section("To clients", shape...)
+	}
 	if t.Kind == model.KindTool {
 		section("Size", size.Explain(server, system, t)...)
 	}
@@ -89,7 +92,7 @@ func requirements(server *model.Server, system *reach.System, t *model.Tool) (li
 		lines = append(lines, "scope "+model.Join(t.Scopes, " and "))
 	}
 	for _, when := range t.When {
-		lines = append(lines, t.Controller.Type+"."+when.Name+" to say true")
+		lines = append(lines, t.Controller.Qualify(when.Name)+" to say true")
 	}
 	if len(t.Unless) > 0 {
 		lines = append(lines, "the session not to carry "+carried(t.Unless))

@@ -27,6 +27,8 @@ type definition struct {
 	Input       json.RawMessage `json:"inputSchema"`
 	Output      json.RawMessage `json:"outputSchema,omitempty"`
 	Hints       map[string]bool `json:"annotations,omitempty"`
+	Icons       []model.Icon    `json:"icons,omitempty"`
+	Meta        any             `json:"_meta,omitempty"`
 }
 
 // measure is the size of a definition, and of the schemas in it.
@@ -35,6 +37,7 @@ type measure struct{ whole, input, output int }
 func measureTool(t *model.Tool) measure {
 	d := definition{
 		Name: t.Name, Title: t.Title, Description: t.Description, Hints: map[string]bool{},
+		Icons: t.Icons, Meta: t.Members()["_meta"],
 		Input:  portable.Schema(json.RawMessage(cmp.Or(t.Input, noArguments))),
 		Output: portable.Schema(json.RawMessage(t.Output)),
 	}
@@ -69,7 +72,7 @@ func (m measure) advice() string {
 	case m.input:
 		return fmt.Sprintf("its input takes %d: take a smaller type of your own, %s", m.input, restate)
 	}
-	return "shorten its description"
+	return "shorten its description, or give its icon as an https URL"
 }
 
 // Explain returns lines that give the size of a tool, and of the list that a guest's new session gets.
