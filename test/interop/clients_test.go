@@ -94,7 +94,14 @@ func mcpGo(t *testing.T, to target) session {
 			reply := c.Try(tool, args)
 			return reply.CallToolResult, reply.Err
 		},
-		func() int { heard += len(c.Changes()); return heard },
+		func() int {
+			for _, method := range c.Changes() {
+				if method == "notifications/tools/list_changed" {
+					heard++
+				}
+			}
+			return heard
+		},
 	}
 }
 
