@@ -54,6 +54,7 @@ const _ = wiring.Version3
 //	test_tool_with_logging                      on
 //	test_logging_tool                           on
 //	test_tool_with_progress                     on
+//	test_in_region                              on
 //	test_trigger_tool_change                    on
 //	test_trigger_prompt_change                  on
 const (
@@ -135,6 +136,8 @@ const (
 	ToolTestLoggingTool runtime.ToolName = "test_logging_tool"
 	// ToolTestToolWithProgress is Tools.ToolWithProgress. Reports its progress three times.
 	ToolTestToolWithProgress runtime.ToolName = "test_tool_with_progress"
+	// ToolTestInRegion is Tools.InRegion. test_in_region has an argument that clients repeat in a header.
+	ToolTestInRegion runtime.ToolName = "test_in_region"
 	// ToolTestTriggerToolChange is Switches.TriggerToolChange. Switches a tool off and on again for the whole server.
 	ToolTestTriggerToolChange runtime.ToolName = "test_trigger_tool_change"
 	// ToolTestTriggerPromptChange is Switches.TriggerPromptChange. Switches a prompt off and on again for the whole server.
@@ -398,6 +401,12 @@ func (c Tools) NitrogenController() wiring.Controller {
 				Description: "Reports its progress three times.",
 				Handler:     wiring.CallBare(c.ToolWithProgress),
 			},
+			{
+				Name:        ToolTestInRegion,
+				Description: "test_in_region has an argument that clients repeat in a header.",
+				Input:       nitrogenInputTestInRegion,
+				Handler:     wiring.Call(c.InRegion),
+			},
 		},
 	}
 }
@@ -589,5 +598,12 @@ const nitrogenInputConfirmDelete = `{
   "type": "object",
   "properties": {"filename": {"type": "string"}},
   "required": ["filename"],
+  "additionalProperties": false
+}`
+
+const nitrogenInputTestInRegion = `{
+  "type": "object",
+  "properties": {"region": {"type": "string", "x-mcp-header": "Region"}},
+  "required": ["region"],
   "additionalProperties": false
 }`

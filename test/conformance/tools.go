@@ -99,6 +99,15 @@ func (Tools) ToolWithProgress(ctx *runtime.ExecutionContext) error {
 	return nil
 }
 
+// InRegion has an argument that clients repeat in a header.
+//
+//mcp:tool
+func (Tools) InRegion(ctx context.Context, in struct {
+	Region string `json:"region" jsonschema:"x-mcp-header=Region"`
+}) (string, error) {
+	return in.Region, nil
+}
+
 // Switches change the lists of every client.
 //
 //mcp:controller prefix=test

@@ -57,6 +57,7 @@ func TestConformance(t *testing.T) {
 			t.Logf("%d of %d required scenarios pass", passed, len(scenarios.Server))
 			if version == mt.Modern {
 				t.Logf("%d of %d scenarios for tasks pass", countPassed(t, output, taskScenarios), len(taskScenarios))
+				countPassed(t, output, []string{"http-custom-header-server-validation"}) // not scored either
 			}
 			if err != nil || passed != required || t.Failed() {
 				t.Errorf("want %d required scenarios (%v):\n%s", required, err, output)

@@ -73,7 +73,7 @@ func (d *Desk) post(ctx context.Context, t *policy.Tool, o Open) {
 func Explain(t *policy.Tool, err error) error {
 	switch {
 	case errors.Is(err, ErrGone):
-		return reasons.NotRun(reasons.CannotApprove, t, "its request for approval has lapsed, or another call has used it")
+		return reasons.NotRun(reasons.CannotApprove, t, "its request for approval has lapsed, or another call has used it or was denied")
 	case errors.Is(err, ErrTooMany), errors.Is(err, ErrNoRoom):
 		return reasons.NotRun(reasons.CannotApprove, t, err)
 	}
