@@ -53,7 +53,7 @@ endif
 generate:
 	$(GO) generate ./...
 	cd test && $(GO) generate ./...
-	$(GO) test ./examples/banking ./generator/internal/directive -run 'READMEShowsTheGraph|ManualHasTheTable' -update
+	$(GO) test ./examples/banking ./generator/internal/directive -run 'ManualShowsTheGraphs|ManualHasTheTable' -update
 	$(GO) tool nitrogen manifest ./examples/helpdesk > examples/helpdesk/manifest.json
 
 build:

@@ -70,17 +70,21 @@ func TestFiftyApprovalsOverTwoReplicasRunOnce(t *testing.T) {
 	mt.Equal(t, "refusals", refused.Load(), 49)
 }
 
-var update = flag.Bool("update", false, "rewrite the graph in the README")
+var update = flag.Bool("update", false, "rewrite the graphs in the manual")
 
-func TestREADMEShowsTheGraph(t *testing.T) {
-	var graph strings.Builder
-	mt.Must(t, generator.Graph(t.Context(), generator.Config{Stdout: &graph, Stderr: t.Output()}))
-	readme, err := os.ReadFile("../../README.md")
-	mt.Must(t, err)
-	fresh := regexp.MustCompile("(?s)```mermaid\n.*?```").ReplaceAllLiteralString(string(readme), "```mermaid\n"+graph.String()+"```")
-	if *update {
-		mt.Must(t, os.WriteFile("../../README.md", []byte(fresh), 0o644))
-	} else if !strings.Contains(string(readme), graph.String()) {
-		t.Error("the graph in README.md is stale; run make generate")
+func TestManualShowsTheGraphs(t *testing.T) {
+	for page, example := range map[string]string{"../../docs/workflows.md": ".", "../../README.md": "../helpdesk"} {
+		var graph strings.Builder
+		mt.Must(t, generator.Graph(t.Context(), generator.Config{Dir: example, Stdout: &graph, Stderr: t.Output()}))
+		block := "```mermaid\n" + graph.String() + "```"
+		text, err := os.ReadFile(page)
+		mt.Must(t, err)
+		if *update {
+			text = regexp.MustCompile("(?s)```mermaid\n.*?```").ReplaceAllLiteral(text, []byte(block))
+			mt.Must(t, os.WriteFile(page, text, 0o644))
+		}
+		if !strings.Contains(string(text), block) {
+			t.Errorf("the graph in %s is stale; run make generate", page)
+		}
 	}
 }

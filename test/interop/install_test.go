@@ -56,12 +56,12 @@ func useNotes(c *mt.Client) {
 	c.WantTools("add_note clear_notes")
 }
 
-// The README's first commands, as they stand, but for the port.
+// The README's commands for a new project, as they stand, but for the port.
 func TestGoInstallFromACheckout(t *testing.T) {
 	bin := t.TempDir()
 	t.Setenv("GOBIN", bin)
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
-	steps, serve, _ := strings.Cut(blocks(t, "../../README.md", "sh")[0], "\n./")
+	steps, serve, _ := strings.Cut(blocks(t, "../../README.md", "sh")[1], "\n./")
 	dir := clone(t)
 	output := strings.Split(sh(t, dir, steps+"\npwd"), "\n")
 	server := exec.Command("sh", "-c", "exec ./"+strings.Replace(serve, ":8080", ":0", 1))
