@@ -8,6 +8,7 @@ import (
 
 	"github.com/nitrogen/nitrogen/generator/internal/model"
 	"github.com/nitrogen/nitrogen/generator/internal/reach"
+	"github.com/nitrogen/nitrogen/generator/internal/size"
 )
 
 // Explain says what a tool requires and how a session comes to see it.
@@ -29,6 +30,9 @@ func Explain(server *model.Server, t *model.Tool) (string, error) {
 
 	if shape := shapeLines(t); len(shape) > 0 {
 		section("To clients", shape...)
+	}
+	if t.Kind == model.KindTool {
+		section("Size", size.Explain(server, system, t)...)
 	}
 
 	// The plainest way is the best answer: one that needs no credentials, no assumption and no operator.
