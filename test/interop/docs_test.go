@@ -57,6 +57,7 @@ func TestCodeInTheDocs(t *testing.T) {
 			}
 			files[name+".go"] = source + "\n" + code
 		}
+		maps.Copy(files, testsOfPage(t, page))
 		checkLinks(t, page)
 	}
 	dir := mt.WriteFiles(t, t.TempDir(), files)
@@ -64,7 +65,21 @@ func TestCodeInTheDocs(t *testing.T) {
 	for page := range strings.FieldsSeq(sh(t, dir, "go list -e ./...")) {
 		mt.Must(t, generator.Generate(t.Context(), generator.Config{Dir: dir, Patterns: []string{page}, Stderr: t.Output()}))
 	}
-	mt.Contains(t, sh(t, dir, "go vet ./... && go test ./..."), "ok  \texample.com/docs/testing")
+	mt.Contains(t, sh(t, dir, "go vet ./... && go test ./..."), "ok  \texample.com/docs/testing", "ok  \texample.com/docs/recipes")
+}
+
+// testsOfPage returns the files in testdata/PAGE, which test what the page says of its code.
+func testsOfPage(t *testing.T, page string) map[string]string {
+	name := strings.TrimSuffix(filepath.Base(page), ".md")
+	paths, err := filepath.Glob(filepath.Join("testdata", name, "*_test.go"))
+	mt.Must(t, err)
+	files := map[string]string{}
+	for _, path := range paths {
+		code, err := os.ReadFile(path)
+		mt.Must(t, err)
+		files[name+"/"+filepath.Base(path)] = string(code)
+	}
+	return files
 }
 
 var (
