@@ -86,9 +86,10 @@ func (c *call) startTask(ctx context.Context) *outcome {
 	})()
 	running, refusal := first.prepare(job.Context())
 	if refusal != nil {
+		lastWord := first.asLastWord(refusal.Clone()) // for any call that has joined the task meanwhile
 		go func() {
 			defer done()
-			job.Finish(tasks.End{Outcome: first.asLastWord(refusal)}) // for any call that has joined it meanwhile
+			job.Finish(tasks.End{Outcome: lastWord})
 		}()
 		return refusal
 	}
@@ -137,15 +138,15 @@ func (c *call) runTask(ctx context.Context) {
 		o = c.perform(ctx)
 	}
 	untold := r.announce(ctx, c.news)
-	r.job.Finish(tasks.End{Outcome: c.asLastWord(o), Ran: true, Succeeded: o.succeeded, Changed: untold, Overdue: c.overdue})
+	r.job.Finish(tasks.End{Outcome: c.asLastWord(o.Outcome), Ran: true, Succeeded: o.succeeded, Changed: untold, Overdue: c.overdue})
 }
 
 // asLastWord returns an outcome as a task keeps it.
-func (c *call) asLastWord(o *outcome) wire.Outcome {
+func (c *call) asLastWord(o wire.Outcome) wire.Outcome {
 	if o.Asks() {
 		return wire.ToolError(fmt.Sprintf("%s was not run, since the user must confirm it first. Call it again.", c.tool))
 	}
-	return c.notes.AddTo(o.Outcome, c.request.view.Catalog)
+	return c.notes.AddTo(o, c.request.view.Catalog)
 }
 
 // answerWithTask gives the client a task, or waits for it. reporter gets its progress, and may be nil.

@@ -38,6 +38,16 @@ func Questions(requests mcp.InputRequests, state string) Outcome {
 // Asks reports whether the outcome is questions for the client.
 func (o Outcome) Asks() bool { return o.Result.NeedsInput() }
 
+// Clone returns an outcome with a Result of its own. Sending an outcome writes to its
+// Result, so one that is both sent and kept must be cloned.
+func (o Outcome) Clone() Outcome {
+	if o.Result != nil {
+		o.Result = new(*o.Result)
+		o.Result.Meta = copyMeta(o.Result.Meta)
+	}
+	return o
+}
+
 // Within returns a tool error in place of an outcome of t that is larger than limit, and reports whether it has. Zero is no limit.
 func (o Outcome) Within(limit int, t *policy.Tool) (_ Outcome, isCut bool) {
 	if limit == 0 || o.Asks() {
