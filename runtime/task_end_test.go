@@ -38,6 +38,7 @@ func TestWhatStopsATask(t *testing.T) {
 
 		mt.Must(t, other.server.RevokeTools(t.Context(), ann, "long_timed"))
 		p.want(id, "completed", "timed out")
+		mt.Must(t, other.server.RestoreTools(t.Context(), ann, "long_timed"))
 
 		for _, target := range []runtime.Target{ann, runtime.Everyone} {
 			id = start("long")

@@ -101,7 +101,8 @@ func setUser(t *testing.T, server *redistest.Server, acl string) (addr string) {
 func TestOpenNamesAMissingRight(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	for right := range strings.FieldsSeq(rights) {
+	// A server starts without +scan, which only an operator's list of sessions needs.
+	for right := range strings.FieldsSeq(strings.TrimSuffix(rights, " +scan")) {
 		others := strings.Replace(rights+" ", right+" ", "", 1)
 		_, err := redisstore.Open(t.Context(), "redis://"+setUser(t, server, others))
 		mt.Contains(t, fmt.Sprint(err), "its user lacks", right)
