@@ -102,7 +102,7 @@ func (Tools) ToolWithProgress(ctx *runtime.ExecutionContext) error {
 // InRegion has an argument that clients repeat in a header.
 //
 //mcp:tool
-func (Tools) InRegion(ctx context.Context, in struct {
+func (Tools) InRegion(_ context.Context, in struct {
 	Region string `json:"region" jsonschema:"x-mcp-header=Region"`
 }) (string, error) {
 	return in.Region, nil
