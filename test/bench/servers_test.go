@@ -21,7 +21,7 @@ import (
 
 const (
 	sessionHeader = "X-Session-Id"
-	description   = "Order places an order and returns its receipt."
+	description   = "Places an order and returns its receipt."
 	listed        = 50
 )
 
