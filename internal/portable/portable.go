@@ -4,6 +4,7 @@
 package portable
 
 import (
+	"bytes"
 	"encoding/json"
 	"math/big"
 	"regexp"
@@ -11,12 +12,22 @@ import (
 	"strings"
 )
 
-// suspect matches a schema that may have one of the forms. Most have none, and are not decoded.
-var suspect = regexp.MustCompile(`"propertyNames"|"exclusiveM|"enum"\s*:\s*\[(?:\s*(?:"(?:[^"\\]|\\.)*"|null|true|false)\s*,)*\s*[-0-9]`)
+// numericEnum matches an enum up to its first number.
+var numericEnum = regexp.MustCompile(`"enum"\s*:\s*\[(?:\s*(?:"(?:[^"\\]|\\.)*"|null|true|false)\s*,)*\s*[-0-9]`)
+
+// isSuspect reports whether a schema may have one of the forms. Most have none, and are not decoded.
+//
+// This runs for every schema at start-up. A search is quickest when its first letter is rare,
+// so these look for the tails of propertyNames, exclusiveMinimum and exclusiveMaximum.
+func isSuspect(schema json.RawMessage) bool {
+	return bytes.Contains(schema, []byte(`Names"`)) ||
+		bytes.Contains(schema, []byte(`xclusiveM`)) ||
+		numericEnum.Match(schema)
+}
 
 // Schema returns the schema to advertise. It admits every value that the given one does.
 func Schema(schema json.RawMessage) json.RawMessage {
-	if !suspect.Match(schema) {
+	if !isSuspect(schema) {
 		return schema
 	}
 	return respell(schema)
