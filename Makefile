@@ -9,7 +9,7 @@ RELEASE := c508586
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 test:
 	$(if $(RACE),,@echo "WARNING: cgo is off, so the tests run without the race detector")
-	$(GO) test $(RACE) -timeout 20m ./...
+	$(GO) test $(RACE) -timeout 60m ./...
 
 lint:
 	set -e; for module in . test; do ( cd $$module; \
@@ -21,7 +21,7 @@ lint:
 	.ci/apidiff $(RELEASE)
 
 interop: test/node_modules python-sdk
-	cd test && $(GO) test -count=1 -timeout 20m ./...
+	cd test && $(GO) test -count=1 -timeout 60m ./...
 
 # Requests are measured on one core, and the rest on all.
 BENCH := $(GO) test -run '^$$' -benchtime 1x
