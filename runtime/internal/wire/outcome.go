@@ -38,12 +38,10 @@ func Questions(requests mcp.InputRequests, state string) Outcome {
 // Asks reports whether the outcome is questions for the client.
 func (o Outcome) Asks() bool { return o.Result.NeedsInput() }
 
-// Clone returns an outcome with a Result of its own. Sending an outcome writes to its
-// Result, so one that is both sent and kept must be cloned.
+// Clone returns an outcome with a Result of its own, for one that is both sent and kept.
 func (o Outcome) Clone() Outcome {
 	if o.Result != nil {
-		o.Result = new(*o.Result)
-		o.Result.Meta = copyMeta(o.Result.Meta)
+		o.Result = copyResult(o.Result)
 	}
 	return o
 }

@@ -53,9 +53,8 @@ func toolResult(t *policy.Tool, output any) (*mcp.CallToolResult, error) {
 	case *string:
 		return mcp.NewToolResultText(*output), nil
 	case **mcp.CallToolResult:
-		// A handler may share its result between calls, and the reply is written into it.
-		*result = *cmp.Or(*output, mcp.NewToolResultText("OK"))
-		result.Meta = copyMeta(result.Meta)
+		// A handler may share its result between calls.
+		result = copyResult(cmp.Or(*output, mcp.NewToolResultText("OK")))
 	case *[]mcp.Content:
 		result.Content = *output
 	default:
@@ -98,6 +97,13 @@ func typed(content mcp.Content) mcp.Content {
 		return c
 	}
 	return content
+}
+
+// copyResult returns a result that can be sent while the original is kept. Sending writes to a result and its _meta.
+func copyResult(result *mcp.CallToolResult) *mcp.CallToolResult {
+	copied := *result
+	copied.Meta = copyMeta(result.Meta)
+	return &copied
 }
 
 func copyMeta(meta *mcp.Meta) *mcp.Meta {
