@@ -31,6 +31,7 @@ func TestTheRestIsLeftAsItIs(t *testing.T) {
 		``,
 		`{ "type": "string", "enum": ["1", "2"] }`,
 		`{"properties":{"propertyNames":{"type":"string"},"exclusiveMinimum":{"type":"number"}}}`,
+		`{"properties":{"userNames":{"type":"array"}},"required":["userNames"]}`,
 		`{"default":{"enum":[1]},"examples":[{"exclusiveMinimum":1}]}`,
 		`{"not":{"enum":[1,3]},"oneOf":[{"exclusiveMinimum":0},{"maximum":0}]}`,
 		`{"exclusiveMinimum":`,

@@ -22,9 +22,12 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
 
-// rights is the ACL that docs/deployment.md gives.
-const rights = "~mcp:session:visibility:* &mcp:session:visibility:events +ping +time +get +getex +set +del +pexpire +eval " +
-	"+zadd +zscore +zrange +zrem +zremrangebyscore +publish +subscribe +scan"
+// checkedRights are those without which a store does not open.
+const checkedRights = "~mcp:session:visibility:* &mcp:session:visibility:events +ping +time +get +getex +set +del +pexpire +eval " +
+	"+zadd +zscore +zrange +zrem +zremrangebyscore +publish +subscribe"
+
+// rights is the ACL that docs/deployment.md gives. Only an operator's list of sessions needs +scan.
+const rights = checkedRights + " +scan"
 
 func readiness(raw mt.Raw) int {
 	raw.URL = strings.TrimSuffix(raw.URL, "/mcp") + "/readyz"
@@ -101,8 +104,7 @@ func setUser(t *testing.T, server *redistest.Server, acl string) (addr string) {
 func TestOpenNamesAMissingRight(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	// A server starts without +scan, which only an operator's list of sessions needs.
-	for right := range strings.FieldsSeq(strings.TrimSuffix(rights, " +scan")) {
+	for right := range strings.FieldsSeq(checkedRights) {
 		others := strings.Replace(rights+" ", right+" ", "", 1)
 		_, err := redisstore.Open(t.Context(), "redis://"+setUser(t, server, others))
 		mt.Contains(t, fmt.Sprint(err), "its user lacks", right)
@@ -112,6 +114,12 @@ func TestOpenNamesAMissingRight(t *testing.T) {
 	_, err := redisstore.New(client)
 	mt.Contains(t, fmt.Sprint(err), "lacks +publish on the channel &mcp:session:visibility:events")
 	mt.Must(t, client.Close())
+}
+
+func TestServerIsReadyWithoutTheRightToScan(t *testing.T) {
+	t.Parallel()
+	store := open(t, setUser(t, redistest.Start(t), checkedRights))
+	mt.Equal(t, "readiness", readiness(serve(t, store)), http.StatusOK)
 }
 
 func TestDocumentedRightsAreEnough(t *testing.T) {
