@@ -79,7 +79,7 @@ func (c *call) passGate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.takeResult(done, origin)
+	c.takeResult(&done, &origin)
 	if r.view.Facts.State.Session.GateOpen {
 		c.notes.Briefing, c.origin = briefing, &origin
 	}

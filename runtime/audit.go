@@ -107,33 +107,48 @@ func LogAudit(log *slog.Logger) AuditHook {
 		if !log.Enabled(ctx, slog.LevelInfo) {
 			return
 		}
-		attrs := make([]slog.Attr, 0, 10)
-		for _, field := range [...][2]string{
-			{"kind", string(e.Kind)}, {"tool", string(e.Tool)}, {"reason", e.Reason}, {"session", string(e.Session)},
-			{"issuer", e.Caller.Issuer}, {"tenant", e.Caller.Tenant}, {"subject", e.Caller.Subject}, {"client", e.Client},
-			{"conversation", e.Conversation}, {"because", e.Because}, {"consent", e.Consent}, {"via", e.Via}, {"task", e.Task}, {"approval", e.Approval},
-			{"approver_issuer", e.Approver.Issuer}, {"approver_tenant", e.Approver.Tenant}, {"approver", e.Approver.Subject},
-		} {
-			if field[1] != "" {
-				attrs = append(attrs, slog.String(field[0], field[1]))
-			}
-		}
-		if e.Names != nil {
-			attrs = append(attrs, slog.Any("names", e.Names))
-		}
-		if e.Waived != nil {
-			attrs = append(attrs, slog.Any("waived", e.Waived))
-		}
-		if e.Kind == AuditCall || e.Kind != AuditRefusal && e.Duration > 0 {
-			attrs = append(attrs, slog.Duration("duration", e.Duration))
-		}
-		if e.Fields != nil {
-			attrs = append(attrs, slog.GroupAttrs("fields", e.Fields...)) // in a group, where none can pass for ours
-		}
 		// log.LogAttrs would walk the stack, only to find this line.
 		record := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
-		record.AddAttrs(attrs...)
+		e.addTo(&record)
 		_ = log.Handler().Handle(ctx, record) // a Logger drops this error too
+	}
+}
+
+// addTo adds the fields that are set to a log record.
+func (e *AuditEvent) addTo(record *slog.Record) {
+	add := func(key, text string) {
+		if text != "" {
+			record.AddAttrs(slog.String(key, text))
+		}
+	}
+	add("kind", string(e.Kind))
+	add("tool", string(e.Tool))
+	add("reason", e.Reason)
+	add("session", string(e.Session))
+	add("issuer", e.Caller.Issuer)
+	add("tenant", e.Caller.Tenant)
+	add("subject", e.Caller.Subject)
+	add("client", e.Client)
+	add("conversation", e.Conversation)
+	add("because", e.Because)
+	add("consent", e.Consent)
+	add("via", e.Via)
+	add("task", e.Task)
+	add("approval", e.Approval)
+	add("approver_issuer", e.Approver.Issuer)
+	add("approver_tenant", e.Approver.Tenant)
+	add("approver", e.Approver.Subject)
+	if e.Names != nil {
+		record.AddAttrs(slog.Any("names", e.Names))
+	}
+	if e.Waived != nil {
+		record.AddAttrs(slog.Any("waived", e.Waived))
+	}
+	if e.Kind == AuditCall || e.Kind != AuditRefusal && e.Duration > 0 {
+		record.AddAttrs(slog.Duration("duration", e.Duration))
+	}
+	if e.Fields != nil {
+		record.AddAttrs(slog.GroupAttrs("fields", e.Fields...)) // in a group, where none can pass for ours
 	}
 }
 

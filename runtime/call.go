@@ -328,7 +328,7 @@ func (c *call) metered() limit.Call {
 func (c *call) taint(ctx context.Context) *outcome {
 	r := c.request
 	c.writer.Task = r.task()
-	c.writer.Open(r.view, c.tool, r.cachedAnswers)
+	c.writer.Open(&r.view, c.tool, r.cachedAnswers)
 	err := c.writer.Taint(ctx, c.tool.Taints)
 	if errors.Is(err, ErrNoSuchSession) {
 		err = policy.NotRun(policy.UnknownSession, c.tool, "its session has ended")
@@ -360,22 +360,22 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	}
 	done, err := c.writer.Commit(ctx, changes, c.listChanges, lastRound)
 	c.committed = changes
-	c.takeResult(done, *cmp.Or(c.origin, &c.writer.Baseline))
-	if reason, notice := c.writer.ExplainIncomplete(changes, done, err); reason != "" {
+	c.takeResult(&done, cmp.Or(c.origin, new(c.writer.Baseline())))
+	if reason, notice := c.writer.ExplainIncomplete(changes, &done, err); reason != "" {
 		return o.withNotice(reason, notice)
 	}
 	return o
 }
 
 // takeResult notes what a commit did, for the reply and the notifications.
-func (c *call) takeResult(done session.CommitResult, origin policy.Facts) {
+func (c *call) takeResult(done *session.CommitResult, origin *policy.Facts) {
 	r := c.request
 	c.listChanges = done.ListChanges
 	if !done.Compared {
 		return
 	}
 	r.view = done.After
-	c.notes.NoteChanges(r.view.Catalog, r.sender.host, origin, r.view.Facts)
+	c.notes.NoteChanges(r.view.Catalog, r.sender.host, *origin, r.view.Facts)
 	r.cachedAnswers.Keep(r.view.Facts.State, r.view.Answers)
 	if done.Wrote && r.server.config.handles && r.view.Facts.State.Session.Revision > 0 {
 		c.notes.Handle = r.view.Name.Handle

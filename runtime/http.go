@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -84,11 +85,8 @@ func (s *Server) endpoint() *transport.HTTP {
 	return &transport.HTTP{Origins: s.config.origins, Tracker: s.tracker, Log: s.log, Accept: s.accept}
 }
 
-// httpClient is the sender of one HTTP request.
-type httpClient struct {
-	server *Server
-	sender sender
-}
+// httpClient is an HTTP request as its transport sees it. It has no message until its body has been read.
+type httpClient request
 
 // accept finds out who sent a request, and which session it names.
 func (s *Server) accept(r *http.Request) (transport.HTTPClient, *wire.Failure) {
@@ -96,18 +94,24 @@ func (s *Server) accept(r *http.Request) (transport.HTTPClient, *wire.Failure) {
 	if err != nil {
 		return nil, s.unauthorized(r.Context(), err)
 	}
-	if len(r.Header.Values(s.config.sessionHeader)) > 1 {
+	names := r.Header[s.config.sessionHeader]
+	if len(names) > 1 {
 		// A gateway that appends its value must not lose to one the client sent.
 		return nil, wire.RepeatedHeader(s.config.sessionHeader)
 	}
 	id := ""
 	if !wire.IsModern(r.Header) && !s.config.withoutIDs {
-		id = r.Header.Get(wire.SessionIDHeader)
+		id = wire.HeaderValue(r.Header, wire.SessionIDHeader)
 	}
-	named := r.Header.Get(s.config.sessionHeader)
-	c := &httpClient{server: s, sender: s.identify(caller, id, named)}
-	c.sender.header = r.Header
-	return c, nil
+	accepted := s.newRequest(s.identify(caller, id, cmp.Or(names...)), nil)
+	accepted.sender.header = r.Header
+	return (*httpClient)(accepted), nil
+}
+
+// with returns the request with its message.
+func (c *httpClient) with(message *wire.Request) *request {
+	c.message = message
+	return (*request)(c)
 }
 
 // Scope implements [transport.HTTPClient].
@@ -116,7 +120,7 @@ func (c *httpClient) Scope() string { return c.sender.ProtocolKey.Session }
 // Answer implements [transport.Client].
 func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Reply {
 	if !message.Initializes() {
-		return c.server.newRequest(c.sender, message).answer(ctx)
+		return c.with(message).answer(ctx)
 	}
 	// A new id has no session to read. One is stored if mcp-go accepts the message.
 	id := ""
@@ -140,7 +144,7 @@ func (c *httpClient) resume(ctx context.Context, message *wire.Request) (*reques
 	default:
 		return nil, wire.MissingSession
 	}
-	r := c.server.newRequest(c.sender, message)
+	r := c.with(message)
 	return r, r.read(ctx)
 }
 

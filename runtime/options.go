@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -102,7 +103,7 @@ func WithSessionHeader(name string) Option {
 		if !headerName.MatchString(name) || strings.HasPrefix(strings.ToLower(name), "mcp-") {
 			return fmt.Errorf("WithSessionHeader: %q is not a header name outside MCP's own; try X-Session-Id", name)
 		}
-		c.sessionHeader = name
+		c.sessionHeader = http.CanonicalHeaderKey(name)
 		return nil
 	}
 }

@@ -131,7 +131,10 @@ func (w *write) queueRemovals(ctx context.Context) {
 
 // ExplainIncomplete logs whatever a commit of the changes could not do, and returns what its reply must
 // say of that. err is the commit's. The reason is empty if it did everything.
-func (wr *Writer) ExplainIncomplete(changes []policy.Change, done CommitResult, err error) (_ policy.Reason, notice string) {
+func (wr *Writer) ExplainIncomplete(changes []policy.Change, done *CommitResult, err error) (_ policy.Reason, notice string) {
+	if err == nil && len(changes) == 0 {
+		return "", ""
+	}
 	log, tool := wr.View.Sessions.Log, wr.Tool.String()
 	switch {
 	case err != nil:

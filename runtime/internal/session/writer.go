@@ -25,8 +25,6 @@ type Writer struct {
 	// View is the session as the call found it when it passed the rule.
 	View View
 	Tool *policy.Tool
-	// Baseline is View.Facts, with the when= answers that the client's lists rest on.
-	Baseline policy.Facts
 	// Claim is nil unless the call is exclusive, and Task unless it runs as one.
 	Claim *storage.Claim
 	Task  Task
@@ -35,6 +33,8 @@ type Writer struct {
 	ReadOnly, MaySend bool
 	Pending           policy.Pending
 
+	// listedAnswers are the when= answers that the client's lists rest on, if those are not the view's.
+	listedAnswers policy.Answers
 	// withholds says that a label could not be stored, so nothing of the handler's may be sent.
 	withholds atomic.Bool
 
@@ -65,20 +65,28 @@ type Task interface {
 
 // NewWriter returns a writer for changes that the server itself makes on behalf of a tool.
 func NewWriter(view View, t *policy.Tool) *Writer {
-	return &Writer{View: view, Tool: t, Baseline: view.Facts}
+	return &Writer{View: view, Tool: t}
+}
+
+// Baseline returns View.Facts, with the when= answers that the client's lists rest on.
+func (wr *Writer) Baseline() policy.Facts {
+	facts := wr.View.Facts
+	facts.Answers = cmp.Or(wr.listedAnswers, facts.Answers)
+	return facts
 }
 
 // Open readies the writer for a handler. recall has what the when= methods last told the session.
-func (wr *Writer) Open(view View, t *policy.Tool, recall CachedAnswers) {
-	wr.View, wr.Tool, wr.Baseline = view, t, view.Facts
+func (wr *Writer) Open(view *View, t *policy.Tool, recall CachedAnswers) {
+	wr.View, wr.Tool = *view, t
 	if view.Answers == nil {
 		return
 	}
-	wr.Baseline.Answers = recall.Fill(view.Facts.State, view.Answers)
+	wr.listedAnswers = recall.Fill(view.Facts.State, view.Answers)
 	if wr.mayMoveConditions() {
 		// What cannot be recalled must be asked now, before the handler changes it.
+		baseline := wr.Baseline()
 		for _, conditional := range view.Catalog.Conditional() {
-			wr.Baseline.Visible(conditional)
+			baseline.Visible(conditional)
 		}
 	}
 }
@@ -134,8 +142,8 @@ func (wr *Writer) storeNow(ctx context.Context, change policy.Change) error {
 // tell sees to it that clients hear of what a write apart from the commit has changed.
 func (wr *Writer) tell(ctx context.Context, w *write) {
 	catalog := wr.View.Catalog
-	before := wr.Baseline.At(w.before)
-	if !wr.leaveUntold(catalog.Differ(0, w.commit.Affected, before, wr.Baseline.At(w.applied.Next))) {
+	before := wr.Baseline().At(w.before)
+	if !wr.leaveUntold(catalog.Differ(0, w.commit.Affected, before, wr.Baseline().At(w.applied.Next))) {
 		after := wr.View.At(ctx, w.applied.Next)
 		after.Publish(ctx, catalog.Differ(0, catalog.All(), before, after.Facts), "")
 	}
@@ -209,7 +217,7 @@ func (wr *Writer) Commit(ctx context.Context, changes []policy.Change, earlier L
 	done.After = wr.View.At(ctx, after)
 	done.Compared = true
 	catalog := wr.View.Catalog
-	done.ListChanges.Changed = catalog.Differ(done.ListChanges.Changed, catalog.Conditional(), wr.Baseline.At(before), done.After.Facts)
+	done.ListChanges.Changed = catalog.Differ(done.ListChanges.Changed, catalog.Conditional(), wr.Baseline().At(before), done.After.Facts)
 	return done, err
 }
 

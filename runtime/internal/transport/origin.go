@@ -42,7 +42,7 @@ func (h *HTTP) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 
-	origin := strings.ToLower(r.Header.Get("Origin"))
+	origin := strings.ToLower(wire.HeaderValue(r.Header, "Origin"))
 	if origin == "" {
 		return true
 	}

@@ -49,14 +49,14 @@ func (r *Request) hasKnownEra() bool {
 }
 
 func (r *Request) hasHeadersInOrder() bool {
-	if !isJSON(headerValue(r.Header, "Content-Type")) || !HasKnownVersion(r.Header) {
+	if !isJSON(HeaderValue(r.Header, "Content-Type")) || !HasKnownVersion(r.Header) {
 		return false
 	}
 	if !r.Modern {
 		return true
 	}
 	name := func() (string, bool) { return r.Name, true }
-	return headerValue(r.Header, versionHeader) == r.version && headerValue(r.Header, lastEventIDHeader) == "" &&
+	return HeaderValue(r.Header, versionHeader) == r.version && HeaderValue(r.Header, lastEventIDHeader) == "" &&
 		mcp.ValidateStandardHeadersFunc(r.Header.Get, r.version, r.Method, name) == nil
 }
 

@@ -164,10 +164,10 @@ func (p *Protocol) KeepsHandshakes() bool { return p.observed }
 
 // SessionBegan runs the user's hooks for a protocol session that has begun.
 func (p *Protocol) SessionBegan(ctx context.Context, s Session) {
-	p.userHooks.RegisterSession(ctx, &session{described: s, log: p.log})
+	p.userHooks.RegisterSession(ctx, &session{described: &s, log: p.log})
 }
 
 // SessionEnded runs the user's hooks for a protocol session that its client has ended.
 func (p *Protocol) SessionEnded(ctx context.Context, s Session) {
-	p.userHooks.UnregisterSession(ctx, &session{described: s, log: p.log})
+	p.userHooks.UnregisterSession(ctx, &session{described: &s, log: p.log})
 }

@@ -103,7 +103,7 @@ func Read(data []byte, header http.Header) *Request {
 }
 
 // IsModern reports whether an HTTP request is of 2026-07-28 or later.
-func IsModern(header http.Header) bool { return isModern(headerValue(header, versionHeader)) }
+func IsModern(header http.Header) bool { return isModern(HeaderValue(header, versionHeader)) }
 
 // isModern saves parsing the date of a version that mcp-go knows.
 func isModern(version string) bool {
@@ -115,13 +115,13 @@ func isModern(version string) bool {
 
 // HasKnownVersion reports whether an HTTP request names no version, or one that is served.
 func HasKnownVersion(header http.Header) bool {
-	version := headerValue(header, versionHeader)
+	version := HeaderValue(header, versionHeader)
 	return version == "" || mcp.IsValidProtocolVersion(version)
 }
 
 // CheckVersion refuses a request that names a protocol version which is not served.
 func (r *Request) CheckVersion() *Failure {
-	version := cmp.Or(headerValue(r.Header, versionHeader), r.version)
+	version := cmp.Or(HeaderValue(r.Header, versionHeader), r.version)
 	if version == "" || mcp.IsValidProtocolVersion(version) {
 		return nil
 	}
@@ -135,8 +135,8 @@ var (
 	lastEventIDHeader = http.CanonicalHeaderKey(mcp.HeaderLastEventID)
 )
 
-// headerValue is [http.Header.Get] for a canonical name, which Get would scan again on every request.
-func headerValue(header http.Header, name string) string {
+// HeaderValue is [http.Header.Get] for a canonical name, which Get would scan again on every request.
+func HeaderValue(header http.Header, name string) string {
 	if values := header[name]; len(values) > 0 {
 		return values[0]
 	}

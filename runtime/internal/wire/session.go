@@ -19,7 +19,7 @@ type session struct {
 	// has described instead.
 	request   *Request
 	tools     Tools
-	described Session
+	described *Session
 	// sent, if set, is told of each notification that has been passed on.
 	sent func(method string)
 
@@ -31,7 +31,7 @@ type session struct {
 
 func (s *session) describe() Session {
 	if s.tools == nil {
-		return s.described
+		return *s.described
 	}
 	return s.tools.Session()
 }
