@@ -131,9 +131,9 @@ func (r *request) openQuestions(ctx context.Context) ([]question.Question, error
 // questionAmong returns the one that is for the call, or nil.
 func (c *call) questionAmong(open []question.Question) *question.Question {
 	now := c.intent.Fingerprint.Undescribed()
-	for _, q := range open {
+	for i, q := range open {
 		if q.For == now {
-			return &q
+			return &open[i]
 		}
 		if q.For.Call == now.Call {
 			c.changed = now.ChangeFrom(q.For)

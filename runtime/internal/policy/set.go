@@ -14,12 +14,17 @@ func (s Set[T]) Has(name T) bool {
 	return found
 }
 
+// HasAll reports whether each of the names is in the set.
+func (s Set[T]) HasAll(names []T) bool {
+	return !slices.ContainsFunc(names, func(name T) bool { return !s.Has(name) })
+}
+
 // With returns the set with the names added.
 func (s Set[T]) With(names ...T) Set[T] {
-	added := slices.DeleteFunc(slices.Clone(names), s.Has)
-	if len(added) == 0 {
+	if s.HasAll(names) {
 		return s
 	}
+	added := slices.DeleteFunc(slices.Clone(names), s.Has)
 	slices.Sort(added)
 	merged := make(Set[T], 0, len(s)+len(added))
 	rest := s

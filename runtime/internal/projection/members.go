@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"iter"
 	"reflect"
 	"slices"
 	"sync"
@@ -29,6 +30,19 @@ func membersOf(t reflect.Type) []member {
 	members, _ := jsontag.Dominant(candidatesOf(t, member{}, nil), func(m member) jsontag.Member { return m.Member })
 	membersByType.Store(t, members)
 	return members
+}
+
+// Fields yields the fields of a struct by their names in JSON, with those of the structs that it embeds.
+func Fields(v reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		members := membersOf(v.Type())
+		for i := range members {
+			field, nilEmbedded := v.FieldByIndexErr(members[i].index)
+			if nilEmbedded == nil && !yield(members[i].Key, field) {
+				return
+			}
+		}
+	}
 }
 
 // candidatesOf lists every field of t that could be a member. t is embedded as parent says.

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/projection"
 )
 
 // Mentions is Declares for a schema that may be composed of others, and need not compile.
@@ -137,9 +139,8 @@ func checkCase(sent any, held reflect.Value) (err error) {
 		}
 	case reflect.Struct:
 		members, _ := sent.(map[string]any)
-		fields := fieldsOf(held)
-		for name, field := range fields {
-			if asSent := nameAsSent(name, members, fields); asSent != name {
+		for name, field := range projection.Fields(held) {
+			if asSent := nameAsSent(name, members, held); asSent != name {
 				return fmt.Errorf("%q must be spelt %q", clip(asSent), name)
 			}
 			err = cmp.Or(err, checkCase(members[name], field))

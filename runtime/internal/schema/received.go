@@ -4,7 +4,6 @@ package schema
 // can do anything. Guards must see what the handler gets, so the values are read back from its input.
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -13,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nitrogen/nitrogen/runtime/internal/projection"
 )
 
 // Received returns the members of a call's arguments as its handler finds them in input, which
@@ -40,7 +41,7 @@ func (r *reader) value(sent any, held reflect.Value) any {
 	if !held.IsValid() {
 		return nil
 	}
-	switch sent := sent.(type) {
+	switch typed := sent.(type) {
 	case nil:
 		if !held.IsZero() && held.Type() != reflect.TypeFor[json.RawMessage]() {
 			return r.encoded(held)
@@ -50,17 +51,21 @@ func (r *reader) value(sent any, held reflect.Value) any {
 			return held.Bool()
 		}
 	case string:
-		return r.text(sent, held)
+		if text := r.text(typed, held); text != typed {
+			return text
+		}
 	case json.Number:
-		return r.number(sent, held)
+		if number := r.number(typed, held); number != typed {
+			return number
+		}
 	case []any:
-		return r.items(sent, held)
+		return r.items(typed, held)
 	case map[string]any:
 		if held.Kind() == reflect.Struct {
-			return r.fields(sent, held)
+			return r.fields(typed, held)
 		}
 		if held.Kind() == reflect.Map {
-			return r.entries(sent, held)
+			return r.entries(typed, held)
 		}
 	}
 	return sent
@@ -68,6 +73,7 @@ func (r *reader) value(sent any, held reflect.Value) any {
 
 func (r *reader) text(sent string, held reflect.Value) string {
 	switch {
+	case held.Kind() == reflect.String && sent == held.String():
 	case held.Kind() == reflect.String && sent != strconv.Quote(held.String()): // which the option ",string" sends
 		return held.String()
 	case held.CanFloat() && exact(json.Number(sent)) != nil:
@@ -79,11 +85,12 @@ func (r *reader) text(sent string, held reflect.Value) string {
 // number keeps the spelling that was sent if the value is the same.
 func (r *reader) number(sent json.Number, held reflect.Value) json.Number {
 	var number json.Number
+	decodesItself := has[json.Unmarshaler](held)
 	switch {
-	case has[json.Unmarshaler](held) && has[json.Marshaler](held):
+	case decodesItself && has[json.Marshaler](held):
 		encoded, _ := encode(held) // one that cannot be written is taken as it was sent
 		number, _ = encoded.(json.Number)
-	case has[json.Unmarshaler](held):
+	case decodesItself:
 		// It may be held in another unit than it is sent in, and nothing converts it back.
 	case held.CanInt():
 		number = json.Number(strconv.FormatInt(held.Int(), 10))
@@ -154,9 +161,8 @@ func (r *reader) entries(sent map[string]any, held reflect.Value) map[string]any
 // fields returns the members that were sent, and the fields that are set although they were not.
 func (r *reader) fields(sent map[string]any, held reflect.Value) map[string]any {
 	members := maps.Clone(sent)
-	fields := fieldsOf(held)
-	for name, field := range fields {
-		name = nameAsSent(name, sent, fields)
+	for name, field := range projection.Fields(held) {
+		name = nameAsSent(name, sent, held)
 		if member, wasSent := sent[name]; wasSent {
 			members[name] = r.value(member, field)
 		} else if !field.IsZero() {
@@ -168,7 +174,7 @@ func (r *reader) fields(sent map[string]any, held reflect.Value) map[string]any 
 		encoded, _ := encode(held) // one that cannot be written has only its fields to show
 		own, _ := encoded.(map[string]any)
 		for name, member := range own {
-			if _, isKnown := members[nameAsSent(name, sent, fields)]; !isKnown && !isEmpty(member) {
+			if _, isKnown := members[nameAsSent(name, sent, held)]; !isKnown && !isEmpty(member) {
 				members[name] = member
 			}
 		}
@@ -178,53 +184,29 @@ func (r *reader) fields(sent map[string]any, held reflect.Value) map[string]any 
 
 // nameAsSent returns the name of the member that package json puts in a field. That may be
 // spelt in another case, if no other field could have taken it.
-func nameAsSent(field string, sent map[string]any, fields map[string]reflect.Value) string {
+func nameAsSent(field string, sent map[string]any, held reflect.Value) string {
 	if _, found := sent[field]; found {
 		return field
 	}
-	for other := range fields {
+	var spellings []string
+	for name := range sent {
+		if strings.EqualFold(name, field) {
+			spellings = append(spellings, name)
+		}
+	}
+	if spellings == nil {
+		return field
+	}
+	for other := range projection.Fields(held) {
 		if other != field && strings.EqualFold(other, field) {
 			return field
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(sent)) {
-		if strings.EqualFold(name, field) {
-			return name
-		}
-	}
-	return field
+	return slices.Min(spellings)
 }
 
 func isEmpty(member any) bool {
 	return member == nil || member == json.Number("0") || reflect.ValueOf(member).IsZero()
-}
-
-// fieldsOf returns a struct's fields by their JSON names, with those of the structs that it embeds.
-// Of two with one name, package json takes the shallower, and then the tagged one.
-func fieldsOf(outer reflect.Value) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	for level := []reflect.Value{outer}; len(level) > 0; {
-		var embedded []reflect.Value
-		found := map[string]reflect.Value{}
-		for _, parent := range level {
-			for field, value := range parent.Fields() {
-				tag := field.Tag.Get("json")
-				tagged, _, _ := strings.Cut(tag, ",")
-				name := cmp.Or(tagged, field.Name)
-				switch {
-				case tag == "-":
-				case field.Anonymous && tagged == "" && reflect.Indirect(value).Kind() == reflect.Struct:
-					embedded = append(embedded, reflect.Indirect(value))
-				case !field.IsExported() && !field.Anonymous:
-				case tagged != "" || !found[name].IsValid():
-					found[name] = value
-				}
-			}
-		}
-		maps.Copy(found, fields)
-		fields, level = found, embedded
-	}
-	return fields
 }
 
 // encoded returns a value that was not sent, as package json would write it.

@@ -40,7 +40,7 @@ func newCipher(secret []byte) cipher.AEAD {
 // Digest hashes its parts so that no two lists of parts give the same input. The
 // keys of stored records are digests, so its output must never change.
 func Digest(parts ...string) string {
-	input := make([]byte, 0, 128)
+	input := make([]byte, 0, 256)
 	for _, part := range parts {
 		input = binary.AppendUvarint(input, uint64(len(part)))
 		input = append(input, part...)

@@ -82,3 +82,28 @@ func isStoredAs(s *policy.State, stored policy.Encoded) bool {
 	same := func(a, b kv.Item) bool { return a.Version == b.Version && bytes.Equal(a.Value, b.Value) }
 	return same(s.Stored.Session, stored.Session) && same(s.Stored.Caller, stored.Caller)
 }
+
+// memoryCache saves decoding the same record of labels for call after call. An entry
+// is found by the record's bytes, so none is ever stale.
+type memoryCache [256]atomic.Pointer[cachedMemory]
+
+type cachedMemory struct {
+	stored []byte
+	record memoryRecord
+}
+
+// decode returns a record that is shared, and must not be changed. It may have labels that have been forgotten.
+func (c *memoryCache) decode(item kv.Item) (memoryRecord, error) {
+	if item.Version == "" {
+		return memoryRecord{}, nil
+	}
+	slot := &c[maphash.Bytes(cacheSeed, item.Value)%uint64(len(c))]
+	if cached := slot.Load(); cached != nil && bytes.Equal(cached.stored, item.Value) {
+		return cached.record, nil
+	}
+	r, err := storage.Decode[memoryRecord](item)
+	if err == nil {
+		slot.Store(&cachedMemory{stored: item.Value, record: r})
+	}
+	return r, err
+}

@@ -34,8 +34,9 @@ type Manager struct {
 	// Stopped ends when the server has shut down.
 	Stopped context.Context
 
-	cache stateCache
-	queue removalQueue
+	cache    stateCache
+	memories memoryCache
+	queue    removalQueue
 }
 
 // Failure logs an error from the store and says what the client may know of it.

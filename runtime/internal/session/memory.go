@@ -7,7 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"fmt"
+	"encoding/hex"
 	"maps"
 	"slices"
 	"time"
@@ -43,7 +43,7 @@ const (
 // NewTrail returns one that a request both reads and writes.
 func NewTrail(kind TrailKind, name string) Trail {
 	digest := sha256.Sum256([]byte(seal.Digest("trail", string(kind), name)))
-	return Trail{Ref: fmt.Sprintf("%x", digest[:10]), Kind: kind, Reads: true, Writes: true}
+	return Trail{Ref: hex.EncodeToString(digest[:10]), Kind: kind, Reads: true, Writes: true}
 }
 
 func memoryKey(principal, ref string) kv.Key {
@@ -65,7 +65,27 @@ type rememberedTrail struct {
 // expiries has the time at which each label is forgotten.
 type expiries map[string]policy.Instant
 
-func (e expiries) labels() policy.Set[string] { return slices.Sorted(maps.Keys(e)) }
+// labels returns those that have not been forgotten.
+func (e expiries) labels() (labels policy.Set[string]) {
+	for label, at := range e {
+		if at > Now() {
+			labels = append(labels, label)
+		}
+	}
+	slices.Sort(labels)
+	return labels
+}
+
+// due returns those of some labels that it lacks, or whose time is worth a write to extend.
+func (e expiries) due(labels []string, memory time.Duration) (due []string) {
+	for _, label := range labels {
+		left := time.Duration(max(e[label]-Now(), 0)) * time.Millisecond
+		if left < memory && storage.NeedsTouch(left, memory) {
+			due = append(due, label)
+		}
+	}
+	return due
+}
 
 func (e expiries) last() (last policy.Instant) {
 	for _, at := range e {
@@ -98,14 +118,12 @@ func (r *memoryRecord) add(trail Trail, labels []string, memory time.Duration) (
 		r.makeRoom()
 		r.Trails[trail.Ref] = rememberedTrail{trail.Kind, expiries{}}
 	}
-	known, now := r.Trails[trail.Ref].Labels, Now()
-	for _, label := range labels {
-		left := time.Duration(max(known[label]-now, 0)) * time.Millisecond
-		if left < memory && storage.NeedsTouch(left, memory) {
-			known[label], isNews = now+policy.Instant(memory.Milliseconds()), true
-		}
+	known := r.Trails[trail.Ref].Labels
+	due := known.due(labels, memory)
+	for _, label := range due {
+		known[label] = Now() + policy.Instant(memory.Milliseconds())
 	}
-	return isNews
+	return len(due) > 0
 }
 
 // makeRoom moves the oldest trail of a full record to its overflow.
@@ -173,7 +191,7 @@ func (v *View) Recall(ctx context.Context) error {
 	}
 	var certain, inherited policy.Set[string]
 	for _, trail := range v.Trails {
-		r, err := decodeMemory(found.Item(memoryKey(v.Principal(), trail.Ref)))
+		r, err := v.Sessions.memories.decode(found.Item(memoryKey(v.Principal(), trail.Ref)))
 		switch {
 		case err != nil:
 			return err
@@ -202,7 +220,7 @@ func (v *View) ConversationRef() string {
 func (v *View) remember(ctx context.Context, labels []string) error {
 	// No guard can heed another label, and a handler could make up any number of those.
 	labels = slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !v.Catalog.GivenLabels().Has(label) })
-	if len(labels) == 0 || len(v.Trails) == 0 {
+	if len(labels) == 0 || v.remembers(labels) {
 		return nil
 	}
 	return v.Sessions.editMemory(ctx, v.Records.Select(v.MemoryKeys()...), func(key kv.Key, r *memoryRecord) (isNews bool) {
@@ -212,5 +230,13 @@ func (v *View) remember(ctx context.Context, labels []string) error {
 			}
 		}
 		return isNews
+	})
+}
+
+// remembers reports whether the last read found labels under each trail that the request writes, with enough time left.
+func (v *View) remembers(labels []string) bool {
+	return !slices.ContainsFunc(v.Trails, func(trail Trail) bool {
+		r, err := v.Sessions.memories.decode(v.Records.Item(memoryKey(v.Principal(), trail.Ref)))
+		return err != nil || trail.Writes && len(r.Trails[trail.Ref].Labels.due(labels, v.Sessions.LabelMemory)) > 0
 	})
 }

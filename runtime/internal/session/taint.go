@@ -81,12 +81,11 @@ func (wr *Writer) Taint(ctx context.Context, labels []string) error {
 // SessionHas reports whether the session needs no write to have labels from the request's conversation.
 func (v *View) SessionHas(labels []string) bool {
 	session, ref := &v.Facts.State.Session, v.ConversationRef()
-	hasLabels := !slices.ContainsFunc(labels, func(label string) bool { return !session.Labels.Has(label) })
-	return v.Facts.EveryLabel || hasLabels && (ref == "" || slices.Contains(session.Conversations, ref))
+	return v.Facts.EveryLabel || session.Labels.HasAll(labels) && (ref == "" || slices.Contains(session.Conversations, ref))
 }
 
 func (wr *Writer) wroteLabels(labels []string) bool {
 	wr.mu.Lock()
 	defer wr.mu.Unlock()
-	return len(policy.Set[string]{}.With(labels...).Without(wr.tainted...)) == 0
+	return wr.tainted.HasAll(labels)
 }
