@@ -66,7 +66,8 @@ func (c *call) passGate(ctx context.Context) error {
 	}
 	opened := origin.State.Clone()
 	opened.Session.GateOpen = true
-	if !r.view.At(ctx, opened).Facts.Visible(c.tool) {
+	pastGate := r.view.At(ctx, opened)
+	if !pastGate.Facts.Visible(c.tool) {
 		return nil
 	}
 

@@ -360,7 +360,7 @@ func (c *call) commit(ctx context.Context, o *outcome) *outcome {
 	}
 	done, err := c.writer.Commit(ctx, changes, c.listChanges, lastRound)
 	c.committed = changes
-	c.takeResult(&done, cmp.Or(c.origin, new(c.writer.Baseline())))
+	c.takeResult(&done, cmp.Or(c.origin, c.writer.Baseline()))
 	if reason, notice := c.writer.ExplainIncomplete(changes, &done, err); reason != "" {
 		return o.withNotice(reason, notice)
 	}

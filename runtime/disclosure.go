@@ -69,7 +69,7 @@ func (s *Server) warnOfInlineLimits(catalog *policy.Catalog) {
 	}
 	unlisted := inline.NamesOf(func(t *policy.Tool) bool {
 		starting := policy.Facts{State: policy.NoState, Roles: slices.Concat(t.Roles...), Scopes: t.Scopes}
-		return t.Kind == policy.KindTool && (t.HasView() || t.IsAppOnly()) && !inline.Listed(starting, t)
+		return t.Kind == policy.KindTool && (t.HasView() || t.IsAppOnly()) && !inline.Listed(&starting, t)
 	})
 	if len(unlisted) > 0 {
 		s.log.Warn("under Inline disclosure, which hosts that never list again get, these tools are not listed, so their views cannot show "+

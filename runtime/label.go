@@ -38,7 +38,7 @@ func (c *call) noteLabels(ctx context.Context, l *session.Writer) {
 	c.labels = c.labels.With(l.Labels()...)
 	done, _ := l.Commit(ctx, nil, c.listChanges, false) // with no changes, it stores nothing
 	c.listChanges = done.ListChanges
-	c.notes.NoteChanges(l.View.Catalog, c.request.sender.host, l.Baseline(), done.After.Facts)
+	c.notes.NoteChanges(l.View.Catalog, c.request.sender.host, *l.Baseline(), done.After.Facts)
 }
 
 // speaking returns the context of a method whose words may be sent. Such a method cannot

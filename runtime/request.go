@@ -198,7 +198,7 @@ func (r *request) readAhead() []kv.Key {
 		return nil
 	}
 	keys := limit.Call{Meter: r.server.meter, Tool: t, View: &r.view}.Keys()
-	if t.Task {
+	if t.Task && r.job == nil {
 		keys = append(keys, task.ListKey(r.sender.Session))
 	}
 	if t.NeedsApproval() && r.sender.caller != nil {

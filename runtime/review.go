@@ -269,7 +269,7 @@ func (c *call) isWaived(ctx context.Context, waiver wiring.Waiver) (waives bool)
 		return false
 	}
 	r := c.request
-	method := r.sender.reading(ctx, r.view, policy.Named(c.tool.Name))
+	method := r.sender.reading(ctx, r.view, c.tool)
 	method.fields = &c.fields
 	err := method.consult(func() (err error) {
 		waives, err = withOwnInput(method, c, waiver)

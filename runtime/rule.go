@@ -83,7 +83,7 @@ func (c *call) refuseHidden(ctx context.Context, obstacle policy.Obstacle) *outc
 	if o.Failure = r.scopeChallenge(c.tool); o.Failure != nil {
 		return c.refuse(ctx, o)
 	}
-	isListed := catalog.Disclosure() == policy.Static && c.in.Kind == policy.KindTool && c.tool != nil && catalog.Listed(facts, c.tool)
+	isListed := catalog.Disclosure() == policy.Static && c.in.Kind == policy.KindTool && c.tool != nil && catalog.Listed(&facts, c.tool)
 	if !isListed {
 		o.Failure = wire.NotEnabled(c.in.Kind, c.in.Name, r.message.Modern)
 		return c.refuse(ctx, o)

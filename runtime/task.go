@@ -103,6 +103,7 @@ func (c *call) startTask(ctx context.Context) *outcome {
 		return c.join(ctx, other)
 	}
 
+	r.view.Records = r.view.Records.Without(task.ListKey(r.view.Name)) // it is out of date, and the job would keep it alive
 	first, relay := c.detach(job)
 	leave := sync.OnceFunc(relay.Leave)
 	defer leave()

@@ -24,12 +24,12 @@ var takesTasks = mt.Args{mcp.MetaKeyClientCapabilities: mt.Args{"extensions": mt
 
 // depot is a server whose tasks run until the benchmark ends.
 type depot struct {
-	b         *testing.B
+	b         testing.TB
 	server    *runtime.Server
 	warehouse *Warehouse
 }
 
-func newDepot(b *testing.B, options ...runtime.Option) depot {
+func newDepot(b testing.TB, options ...runtime.Option) depot {
 	w := &Warehouse{packing: make(chan struct{}, 1), shipped: make(chan struct{})}
 	server := newNitrogen(b, w, options...)
 	b.Cleanup(func() {
@@ -78,12 +78,28 @@ func (d depot) poller(task ticket) func() {
 }
 
 // fill begins all the tasks, reports the memory of each, and returns the last.
-func (d depot) fill() ticket {
+func (d depot) fill(b *testing.B) ticket {
 	heap, stacks := liveHeap(), liveStacks()
 	last := d.start(runningTasks)
-	d.b.ReportMetric(float64(liveHeap()-heap)/runningTasks, "heap-B/task")
-	d.b.ReportMetric(float64(liveStacks()-stacks)/runningTasks, "stack-B/task")
+	b.ReportMetric(float64(liveHeap()-heap)/runningTasks, "heap-B/task")
+	b.ReportMetric(float64(liveStacks()-stacks)/runningTasks, "stack-B/task")
 	return last
+}
+
+func TestATaskHoldsNoMoreForItsCallersOtherTasks(t *testing.T) {
+	heapOf := func(callers, tasksOfEach int) int64 {
+		d := newDepot(t)
+		d.start(1) // the first compiles the schemas
+		before := liveHeap()
+		for range callers {
+			d.start(tasksOfEach)
+		}
+		return liveHeap() - before
+	}
+	alone, together := heapOf(tasksPerCaller, 1), heapOf(1, tasksPerCaller)
+	if together > alone+alone/10 {
+		t.Errorf("%d tasks of one caller hold %d bytes, and those of as many callers %d", tasksPerCaller, together, alone)
+	}
 }
 
 func liveStacks() int64 {
@@ -101,7 +117,7 @@ func reportPolls(b *testing.B, alone, among func()) {
 func BenchmarkTasksInMemory(b *testing.B) {
 	quiet, busy := newDepot(b), newDepot(b)
 	alone := quiet.poller(quiet.start(1))
-	among := busy.poller(busy.fill())
+	among := busy.poller(busy.fill(b))
 	reportPolls(b, alone, among)
 }
 
@@ -131,7 +147,7 @@ func BenchmarkTasksOnRedis(b *testing.B) {
 	quietWorker, quietFront := newReplica(b, quietRedis), newReplica(b, quietRedis)
 	busyWorker, busyFront := newReplica(b, busyRedis), newReplica(b, busyRedis)
 	alone := quietFront.poller(quietWorker.start(1))
-	among := busyFront.poller(busyWorker.fill())
+	among := busyFront.poller(busyWorker.fill(b))
 
 	trips := busyFront.trips(among)
 	mt.Equal(b, "round trips of a poll among 1,000", trips, quietFront.trips(alone))

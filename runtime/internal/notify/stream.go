@@ -227,7 +227,7 @@ func (s *Stream) couldSee(ctx context.Context, e *Event) (changed policy.Lists) 
 	}
 	for _, name := range e.Flipped {
 		t := catalog.Named(name)
-		if t != nil && catalog.Listed(unrevoked, t) {
+		if t != nil && catalog.Listed(&unrevoked, t) {
 			changed |= t.Kind.List()
 		}
 	}

@@ -25,27 +25,29 @@ func CheckLabels(labels []string) error {
 }
 
 // Carries reports whether the request counts as having all of the labels.
-func (f Facts) Carries(labels []string) bool {
+func (f *Facts) Carries(labels []string) bool {
 	lacks := func(label string) bool { return !f.State.Session.Labels.Has(label) && !f.Conversation.Has(label) }
 	return f.EveryLabel || !slices.ContainsFunc(labels, lacks)
 }
 
-// AtWorst returns the facts as they are if every doubt comes true. An inherited label is a doubt until its session has ended that.
-func (f Facts) AtWorst() Facts {
-	f.Conversation = f.Conversation.With(f.Inherited.Without(f.State.Session.Settled...)...)
-	return f
+// atWorst returns the facts as they are if every doubt comes true. An inherited label is a doubt until its session has ended that.
+func (f *Facts) atWorst() Facts {
+	worst := *f
+	worst.Conversation = f.Conversation.With(f.Inherited.Without(f.State.Session.Settled...)...)
+	return worst
 }
 
 // Doubts returns the first of the lists of labels that the request carries only at worst. It returns nil if it carries any for certain.
-func (f Facts) Doubts(labels wiring.Labels) []string {
+func (f *Facts) Doubts(labels wiring.Labels) []string {
 	if len(f.Inherited) == 0 || f.Meets(labels) != nil {
 		return nil
 	}
-	return f.AtWorst().Meets(labels)
+	worst := f.atWorst()
+	return worst.Meets(labels)
 }
 
 // Meets returns the first of the lists of labels that the session carries, or nil.
-func (f Facts) Meets(labels wiring.Labels) []string {
+func (f *Facts) Meets(labels wiring.Labels) []string {
 	if i := slices.IndexFunc(labels, f.Carries); i >= 0 {
 		return labels[i]
 	}
@@ -53,8 +55,9 @@ func (f Facts) Meets(labels wiring.Labels) []string {
 }
 
 // MustConfirm reports whether the tool's confirm asks for a yes or a waiver.
-func (f Facts) MustConfirm(t *Tool) bool {
-	return t.Confirm.Always || f.AtWorst().Meets(t.Confirm.While) != nil
+func (f *Facts) MustConfirm(t *Tool) bool {
+	worst := f.atWorst()
+	return t.Confirm.Always || worst.Meets(t.Confirm.While) != nil
 }
 
 // HeedsLabels reports whether one of the tool's guards depends on a label.
@@ -139,5 +142,5 @@ func (c *Catalog) LabelsOf(f Facts) Set[string] {
 	if f.EveryLabel {
 		return c.heeded
 	}
-	return f.State.Session.Labels.With(f.AtWorst().Conversation...)
+	return f.State.Session.Labels.With(f.atWorst().Conversation...)
 }

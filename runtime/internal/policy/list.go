@@ -4,13 +4,14 @@ import "slices"
 
 // Listed reports whether a tool is in its list. Only under Dynamic disclosure is
 // that the same as being visible.
-func (c *Catalog) Listed(f Facts, t *Tool) bool {
+func (c *Catalog) Listed(f *Facts, t *Tool) bool {
 	switch {
 	case c.disclosure == Dynamic || t.Kind != KindTool:
 		return f.Offered(t)
 	case c.disclosure == Inline:
-		f.Conversation = nil
-		return t.Conditions == nil && f.At(NoState).Offered(t)
+		atStart := f.At(NoState)
+		atStart.Conversation = nil
+		return t.Conditions == nil && atStart.Offered(t)
 	}
 	return !t.withheld && f.Filter.Keeps(t) && !f.Everyone.Covers(t) && f.hasRoles(t, nil) && (f.hasScopes(t) || f.ListsWithoutScopes)
 }
@@ -23,7 +24,7 @@ func (c *Catalog) List(f Facts, kind Kind) []*Tool {
 	}
 	listed := make([]*Tool, 0, len(candidates)+len(c.builtins))
 	for _, t := range candidates {
-		if c.Listed(f, t) {
+		if c.Listed(&f, t) {
 			listed = append(listed, t)
 		}
 	}

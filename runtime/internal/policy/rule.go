@@ -41,9 +41,10 @@ type Answer struct {
 }
 
 // At returns the facts with another state, and the same answers.
-func (f Facts) At(state *State) Facts {
-	f.State = state
-	return f
+func (f *Facts) At(state *State) Facts {
+	moved := *f
+	moved.State = state
+	return moved
 }
 
 // Obstacle is one thing that keeps a tool from being visible.
@@ -62,7 +63,7 @@ func (o Obstacle) DependsOnRequest() bool {
 
 // Obstacles is the visibility rule. It calls found with each thing that keeps a tool from
 // being visible, for as long as that returns true. Listing, calling and notifying all use it.
-func (f Facts) Obstacles(t *Tool, found func(Obstacle) bool) {
+func (f *Facts) Obstacles(t *Tool, found func(Obstacle) bool) {
 	if t == nil {
 		found(Obstacle{Reason: NoSuchTool})
 		return
@@ -98,7 +99,7 @@ func (f Facts) Obstacles(t *Tool, found func(Obstacle) bool) {
 }
 
 // Obstacle returns the first of a tool's obstacles. Its Reason is empty if there is none.
-func (f Facts) Obstacle(t *Tool) (first Obstacle) {
+func (f *Facts) Obstacle(t *Tool) (first Obstacle) {
 	f.Obstacles(t, func(o Obstacle) bool {
 		first = o
 		return false
@@ -107,25 +108,26 @@ func (f Facts) Obstacle(t *Tool) (first Obstacle) {
 }
 
 // Visible reports whether the tool can be called.
-func (f Facts) Visible(t *Tool) bool { return f.Obstacle(t).Reason == "" }
+func (f *Facts) Visible(t *Tool) bool { return f.Obstacle(t).Reason == "" }
 
 // LacksOnlyScopes reports whether the tool would be visible to credentials with its scopes.
-func (f Facts) LacksOnlyScopes(t *Tool) bool {
+func (f *Facts) LacksOnlyScopes(t *Tool) bool {
 	if t == nil || f.hasScopes(t) {
 		return false
 	}
-	f.Scopes = t.Scopes
-	return f.Visible(t)
+	signedIn := *f
+	signedIn.Scopes = t.Scopes
+	return signedIn.Visible(t)
 }
 
 // Offered reports whether the model is told of the tool: it is visible, or a sign-in could make it so.
-func (f Facts) Offered(t *Tool) bool {
+func (f *Facts) Offered(t *Tool) bool {
 	return f.Visible(t) || f.ListsWithoutScopes && f.LacksOnlyScopes(t)
 }
 
 // hasRoles reports whether each of the tool's lists has a role that is in the
 // credentials or was granted.
-func (f Facts) hasRoles(t *Tool, granted Set[string]) bool {
+func (f *Facts) hasRoles(t *Tool, granted Set[string]) bool {
 	for _, choices := range t.Roles {
 		held := slices.ContainsFunc(choices, func(role string) bool { return slices.Contains(f.Roles, role) || granted.Has(role) })
 		if !held {
@@ -136,9 +138,9 @@ func (f Facts) hasRoles(t *Tool, granted Set[string]) bool {
 }
 
 // IsOpenTo reports whether credentials with the roles meet the tool's roles= by themselves.
-func (t *Tool) IsOpenTo(roles []string) bool { return Facts{Roles: roles}.hasRoles(t, nil) }
+func (t *Tool) IsOpenTo(roles []string) bool { return (&Facts{Roles: roles}).hasRoles(t, nil) }
 
-func (f Facts) hasScopes(t *Tool) bool {
+func (f *Facts) hasScopes(t *Tool) bool {
 	for _, scope := range t.Scopes {
 		if !slices.Contains(f.Scopes, scope) {
 			return false

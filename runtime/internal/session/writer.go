@@ -69,10 +69,10 @@ func NewWriter(view View, t *policy.Tool) *Writer {
 }
 
 // Baseline returns View.Facts, with the when= answers that the client's lists rest on.
-func (wr *Writer) Baseline() policy.Facts {
+func (wr *Writer) Baseline() *policy.Facts {
 	facts := wr.View.Facts
 	facts.Answers = cmp.Or(wr.listedAnswers, facts.Answers)
-	return facts
+	return &facts
 }
 
 // Open readies the writer for a handler. recall has what the when= methods last told the session.

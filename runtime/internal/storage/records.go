@@ -54,6 +54,11 @@ func (r Records) With(key kv.Key, item kv.Item) Records {
 	return Records{Keys: append(slices.Clip(r.Keys), key), Items: append(slices.Clip(r.Items), item)}
 }
 
+// Without returns the records less one.
+func (r Records) Without(key kv.Key) Records {
+	return r.Select(slices.DeleteFunc(slices.Clone(r.Keys), func(k kv.Key) bool { return k == key })...)
+}
+
 // Unchanged returns the conditions that the records are still as they were seen.
 func (r Records) Unchanged() []kv.Condition {
 	conditions := make([]kv.Condition, len(r.Keys))

@@ -52,7 +52,8 @@ type Job struct {
 	cancel  context.CancelCauseFunc
 	// held is nil if no other process has the store.
 	held *storage.Claim
-	// listed is the caller's list of running tasks, as the job last saw it.
+	// listed is the caller's list of running tasks, as the job last saw it. A job that begins beside others does not keep it:
+	// they will have changed it before it is needed, and a copy for each would grow as the square of their number.
 	listed storage.Records
 	// over says that the task's end is recorded, or is being recorded, without its handler's word.
 	over atomic.Bool

@@ -195,8 +195,9 @@ func (j *Job) list(ctx context.Context) (other string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	j.listed = j.call.Records
-	_, err = j.manager.editList(ctx, j.call, &j.listed, kv.Normal, func(r *running) (err error) {
+	known := j.call.Records
+	j.call.Records = storage.Records{}
+	listed, err := j.manager.editList(ctx, j.call, &known, kv.Normal, func(r *running) (err error) {
 		other, err = r.idOf(j.call)
 		if other != "" {
 			return errJoined
@@ -207,6 +208,9 @@ func (j *Job) list(ctx context.Context) (other string, _ error) {
 	})
 	if other != "" {
 		return other, nil
+	}
+	if len(listed.Tasks) == 1 {
+		j.listed = known
 	}
 	return "", err
 }
