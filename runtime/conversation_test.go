@@ -152,6 +152,18 @@ func TestLabelMemory(t *testing.T) {
 	})
 }
 
+func TestLabelIsForgottenWhileALaterOneIsRemembered(t *testing.T) {
+	directBubble(t, func(_ *testing.T, r *rig) {
+		d := openDesk(r, runtime.WithLabelMemory(time.Hour))
+		d.play(ownApp, "one").Call("read", nil)
+		pass(30 * time.Minute)
+		d.play(ownApp, "one").Call("peek", nil)
+		d.play(ownApp, "one").WantRefused("export")
+		pass(31 * time.Minute)
+		d.play(ownApp, "one").Call("export", nil)
+	})
+}
+
 func TestReadWithoutAnIdBelongsToAnyOfItsHostsConversations(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		d := &desk{rig: r}

@@ -108,8 +108,8 @@ func (s *Server) accept(r *http.Request) (transport.HTTPClient, *wire.Failure) {
 	return (*httpClient)(accepted), nil
 }
 
-// with returns the request with its message.
-func (c *httpClient) with(message *wire.Request) *request {
+// withMessage returns the request, now that its message has been read.
+func (c *httpClient) withMessage(message *wire.Request) *request {
 	c.message = message
 	return (*request)(c)
 }
@@ -120,7 +120,7 @@ func (c *httpClient) Scope() string { return c.sender.ProtocolKey.Session }
 // Answer implements [transport.Client].
 func (c *httpClient) Answer(ctx context.Context, message *wire.Request) wire.Reply {
 	if !message.Initializes() {
-		return c.with(message).answer(ctx)
+		return c.withMessage(message).answer(ctx)
 	}
 	// A new id has no session to read. One is stored if mcp-go accepts the message.
 	id := ""
@@ -144,7 +144,7 @@ func (c *httpClient) resume(ctx context.Context, message *wire.Request) (*reques
 	default:
 		return nil, wire.MissingSession
 	}
-	r := c.with(message)
+	r := c.withMessage(message)
 	return r, r.read(ctx)
 }
 

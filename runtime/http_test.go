@@ -293,6 +293,15 @@ func TestBadRequests(t *testing.T) {
 	})
 }
 
+func TestSessionHeaderMayBeNamedInAnyCase(t *testing.T) {
+	directBubble(t, func(t *testing.T, r *rig) {
+		raw := r.start(runtime.WithSessionHeader("x-tenant-ID")).raw(mt.Modern)
+		raw.With("X-Tenant-Id", "one").Call("unlock", nil).Want(t, http.StatusOK, "done")
+		raw.With("X-Tenant-Id", "one").Call("secret", nil).Want(t, http.StatusOK, "done")
+		mt.Contains(t, raw.With("X-Tenant-Id", "two").Call("secret", nil).Body, "not enabled")
+	})
+}
+
 func TestSlowClientsAreCutOff(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.start()

@@ -79,12 +79,13 @@ func (m *Manager) Start(ctx context.Context, call Call, local bool) (_ *Job, oth
 		ID: newID(call.Session.Key.Caller == ""), Local: local, manager: m, call: call, progressed: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	j.Ref, j.labels = Ref(j.ID), j.labels.With(call.Tool.Taints...)
+	j.call.Records = storage.Records{} // the job reads for itself
 	if err := j.create(ctx); err != nil {
 		return nil, "", err
 	}
 	err := m.add(j)
 	if err == nil {
-		other, err = j.list(ctx)
+		other, err = j.list(ctx, call.Records)
 	}
 	if err != nil || other != "" {
 		// If the record stays, it counts as the task of a replica that has died, and nobody has its id.

@@ -190,13 +190,12 @@ func (m *Manager) deadInTheWay(ctx context.Context, call Call, r running) ([]str
 var errJoined = errors.New("the same call has begun a task")
 
 // list puts the job on its caller's list. If the same call has got there first, it returns that one's id instead.
-func (j *Job) list(ctx context.Context) (other string, _ error) {
+// known has the list as the call has read it.
+func (j *Job) list(ctx context.Context, known storage.Records) (other string, _ error) {
 	added, err := j.call.entryOf(j.ID)
 	if err != nil {
 		return "", err
 	}
-	known := j.call.Records
-	j.call.Records = storage.Records{}
 	listed, err := j.manager.editList(ctx, j.call, &known, kv.Normal, func(r *running) (err error) {
 		other, err = r.idOf(j.call)
 		if other != "" {
