@@ -538,6 +538,19 @@ func TestTaskIsReadOnlyByCredentialsThatCouldHaveBegunIt(t *testing.T) {
 	})
 }
 
+func TestTaskIsReadWithAScopeThatImpliesItsTools(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		report := wiring.CallNoInput(func(execution) (string, error) { return "the payroll", nil })
+		r.serve(r.Controller(wiring.Tool{Name: "report", Task: true, Scopes: []string{"read"}, Handler: report}),
+			runtime.WithAuthenticator(scoped{}), runtime.WithImpliedScopes("admin", "read"))
+		admin := poller{r.poller().With("X-Scope", "admin")}
+		id := admin.start("report", nil)
+		pass(time.Second)
+		admin.want(id, "completed", "the payroll")
+		mt.Contains(t, poller{r.poller().With("X-Scope", "other")}.about("tasks/get", id, mt.Args{}).Error.Message, onlyForCredentials)
+	})
+}
+
 func TestTaskIsReadWithoutARoleThatItsSessionHadGranted(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		report := wiring.CallNoInput(func(ctx execution) (string, error) {

@@ -35,7 +35,7 @@ func (c *call) awaitTurn(ctx context.Context) *outcome {
 	if !r.turn.IsRepeat() {
 		return nil
 	}
-	first, err := r.turn.Replay(ctx, c.intent, r.place(r.view.Facts.State), r.sender.credentials().Roles)
+	first, err := r.turn.Replay(ctx, c.intent, r.place(r.view.Facts.State), r.sender.roles())
 	if err == nil {
 		err = c.label(ctx, c.tool, first.Labels)
 	}

@@ -94,11 +94,7 @@ func (r *request) missingSession() *wire.Failure {
 // on: its tool, and the handle that names its session.
 func (r *request) readToolCall() {
 	handles := r.server.config.handles
-	var roles []string
-	if r.sender.caller != nil {
-		roles = r.sender.caller.Roles
-	}
-	r.toolCall = disclosure.Unwrap(r.message, r.view.Catalog, handles, roles, r.sender.ignoredArguments())
+	r.toolCall = disclosure.Unwrap(r.message, r.view.Catalog, handles, r.sender.roles(), r.sender.ignoredArguments())
 	if handles {
 		minted, _ := elicit.SplitHandle(r.message.RequestState)
 		r.toolCall.Handle = r.sender.UseHandle(r.toolCall.Handle, minted)

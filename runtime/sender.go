@@ -63,9 +63,8 @@ func (s *sender) newView(ctx context.Context, catalog *policy.Catalog) session.V
 	v := session.View{Sessions: s.server.sessions, Host: s, Name: s.Session, Local: s.local != nil, Trails: s.trails, Catalog: catalog}
 	// A model that names its own session, or has none, could leave its labels behind.
 	v.Facts.EveryLabel = s.server.config.handles || !s.Session.Exists()
-	if s.caller != nil {
-		v.Facts.Roles, v.Facts.Scopes = s.caller.Roles, s.server.config.withImplied(s.caller.Scopes)
-	}
+	credentials := s.credentials()
+	v.Facts.Roles, v.Facts.Scopes = credentials.Roles, credentials.Scopes
 	v.Facts.ListsWithoutScopes = s.server.config.scopeChallenges && s.header != nil
 	if s.client != nil && len(s.server.config.filters) > 0 {
 		v.Facts.Filter = s.newFilter(ctx, v)
@@ -116,13 +115,21 @@ func (s *sender) AuditChange(ctx context.Context, t *policy.Tool, change policy.
 	s.audit(ctx, e)
 }
 
-// credentials returns the caller's. A role that a session was granted is not among them.
+// roles returns those in the caller's credentials. A role that a session was granted is not among them.
+func (s *sender) roles() []string {
+	if s.caller == nil {
+		return nil
+	}
+	return s.caller.Roles
+}
+
+// credentials returns the caller's, with the scopes that theirs imply.
 func (s *sender) credentials() policy.Credentials {
 	if s.caller == nil {
 		return policy.Credentials{}
 	}
-	return policy.Credentials{Roles: s.caller.Roles, Scopes: s.caller.Scopes}
+	return policy.Credentials{Roles: s.caller.Roles, Scopes: s.server.config.withImplied(s.caller.Scopes)}
 }
 
 // reader returns the caller as the reader of a result.
-func (s *sender) reader() *projection.Reader { return &projection.Reader{Roles: s.credentials().Roles} }
+func (s *sender) reader() *projection.Reader { return &projection.Reader{Roles: s.roles()} }

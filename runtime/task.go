@@ -275,7 +275,7 @@ func (c *call) awaitTask(ctx context.Context, id string, reporter *wire.Reporter
 func (c *call) taskAccess() task.Access {
 	from := &c.request.sender
 	return task.Access{
-		Manager: from.server.tasks, Readers: from.Session.Readers(), Roles: from.credentials().Roles, Wait: from.server.config.taskWait,
+		Manager: from.server.tasks, Readers: from.Session.Readers(), Roles: from.roles(), Wait: from.server.config.taskWait,
 		MayRead: c.mayRead, MayAnswer: c.mayAnswer,
 		Cancelled: func(ctx context.Context, tool ToolName, ref string) {
 			from.audit(ctx, AuditEvent{Kind: AuditTask, Tool: tool, Task: ref, Reason: "cancel"})
