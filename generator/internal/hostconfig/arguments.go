@@ -2,6 +2,7 @@ package hostconfig
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,6 +33,9 @@ var (
 		`|^(npm:|jsr:)?@?[a-z0-9._-]+(/[a-z0-9._-]+)*(@\d+\.[\d.]+|@latest|@sha256:[0-9a-f]{64})$|^@?[a-z0-9._-]+(/[a-z0-9._-]+)+([:@][a-z0-9.-]+)?$`)
 	// plainURL matches a URL, or what its references leave of one, with nothing but words and a version after its host.
 	plainURL = regexp.MustCompile(`^([a-z][a-z0-9+]*://)?[\w.:\[\]-]*(/([a-z_.-]*|v\d+))*$`)
+	number   = regexp.MustCompile(`^\d+$`)
+	// unusualPath matches an argument, or a flag's value, that begins as a path does and has more than small letters and digits in it.
+	unusualPath = regexp.MustCompile(`(?s)^(?:-[\w-]+=)?(/.*[^a-z0-9/._:-].*)$`)
 	// launchers take the name of the server as their first argument that is not one of launchWords.
 	launchers   = strings.Fields("npx bunx pnpx pnpm yarn npm uvx uv pipx python python3 node deno bun docker podman")
 	launchWords = strings.Fields("run exec dlx tool x -y --yes -m -i --rm --init")
@@ -49,7 +53,21 @@ func isKnown(line []string) bool {
 	isServer := slices.Contains(launchers, launcher) && !slices.ContainsFunc(between, func(word string) bool { return !slices.Contains(launchWords, word) })
 	isVariable := (previous == "-e" || previous == "--env") && identifier.MatchString(arg) && arg == strings.ToUpper(arg)
 	isPlace := place.MatchString(arg) || strings.Contains(arg, "://") && plainURL.MatchString(arg)
+	if number.MatchString(line[len(line)-1]) && len(between) > 0 && !isKnown(line[:len(line)-1]) {
+		return false // after what may be a user's name, it may be a PIN
+	}
 	return arg == "" || isServer || isVariable || isPlace || flagName.MatchString(arg) || slices.Contains(commonWords, arg)
+}
+
+// passesForPath reports whether an argument may be a generated password that happens to begin with a slash.
+func passesForPath(arg string) bool {
+	match := unusualPath.FindStringSubmatch(arg)
+	if match == nil || reference.MatchString(arg) {
+		return false
+	}
+	path, _, _ := strings.Cut(match[1], ":") // a volume names two
+	_, err := os.Stat(path)
+	return err != nil || path == "/"
 }
 
 // withoutSettings returns an argument with the defaults of only those references whose names suggest a credential.
@@ -77,7 +95,7 @@ func (c *Config) carryArgument(line []string, arg, server string) string {
 		}
 	}
 	return c.carry(arg, variable, where, func(literal string) bool {
-		seemsSecret := pin.IsSecretArgument(earlier, literal) || c.repeatsSecret(literal) || maySignIn(flag, literal)
+		seemsSecret := pin.IsSecretArgument(earlier, literal) || c.repeatsSecret(literal) || maySignIn(flag, literal) || passesForPath(arg)
 		return !seemsSecret && isKnown(append(slices.Clip(line), withoutSettings(arg)))
 	})
 }

@@ -2,6 +2,7 @@ package hostconfig_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -68,6 +69,8 @@ func TestNoSecretIsCopiedAndEachStillArrives(t *testing.T) {
 		`"command": "s", "args": ["a8Kq3hunter2Zx91LmP0"]`,
 		`"command": "s", "args": ["hunter2-again"], "env": {"A": "hunter2-again"}`,
 		`"command": "s", "args": ["hunter2"]`,
+		`"command": "s", "args": ["/K7MDhunter2/bPxRfiCY+EXAMPLE"]`,
+		`"command": "s", "args": ["--login=/x7!hunter2"]`,
 		`"command": "s", "args": ["-phunter2"]`,
 		`"command": "s", "args": ["--login", "hunter2"]`,
 		`"command": "s", "args": ["--login=hunter2"]`,
@@ -127,6 +130,20 @@ func TestHarmlessArgumentsStayInThePin(t *testing.T) {
 	config, _, err := read(t, "mcp.json", `{"mcpServers": {"a": {"command": "s", "args": ["`+args+`"]}}}`)
 	mt.Must(t, err)
 	mt.Equal(t, "the command", config.Servers[0].String(), line)
+}
+
+func TestNumberAfterAUsersNameIsNotCopied(t *testing.T) {
+	config, _, err := read(t, "mcp.json", `{"mcpServers": {"a": {"command": "s", "args": ["--port", "8080", "admin", "4711"]}}}`)
+	mt.Must(t, err)
+	mt.Equal(t, "the command", config.Servers[0].String(), "s --port 8080 ${A_ARG_3} ${A_ARG_4}")
+}
+
+func TestPathThatExistsStaysInThePin(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "Q3-Reports")
+	mt.Must(t, os.Mkdir(dir, 0o700))
+	config, _, err := read(t, "mcp.json", fmt.Sprintf(`{"mcpServers": {"a": {"command": "s", "args": [%q, "-v", %q]}}}`, dir, dir+":/data"))
+	mt.Must(t, err)
+	mt.Equal(t, "the arguments", fmt.Sprint(config.Servers[0].Args), fmt.Sprintf("[%s -v %[1]s:/data]", dir))
 }
 
 func TestServersNameStaysInThePin(t *testing.T) {
