@@ -92,8 +92,7 @@ func (c *Commit) overtaken(current *State) string {
 }
 
 func (c *Commit) lostRole(current *State) bool {
-	credentials := Facts{Roles: c.Roles}
-	return credentials.hasRoles(c.Tool, c.Began.Session.Roles) && !credentials.hasRoles(c.Tool, current.Session.Roles)
+	return hasRoles(c.Tool.Roles, c.Roles, c.Began.Session.Roles) && !hasRoles(c.Tool.Roles, c.Roles, current.Session.Roles)
 }
 
 // essentials returns the changes that are stored even when there is no room: the

@@ -13,7 +13,8 @@ func (c *Catalog) Listed(f *Facts, t *Tool) bool {
 		atStart.Conversation = nil
 		return t.Conditions == nil && atStart.Offered(t)
 	}
-	return !t.withheld && f.Filter.Keeps(t) && !f.Everyone.Covers(t) && f.hasRoles(t, nil) && (f.hasScopes(t) || f.ListsWithoutScopes)
+	hasCredentials := t.IsOpenTo(f.Roles) && (hasScopes(t.Scopes, f.Scopes) || f.ListsWithoutScopes)
+	return !t.withheld && f.Filter.Keeps(t) && !f.Everyone.Covers(t) && hasCredentials
 }
 
 // List returns the answer to a list request.

@@ -14,13 +14,11 @@ type Requirement struct {
 
 // RequirementOf returns what the tool asks of credentials that may call it. It leaves out the roles that their session had to grant.
 func (t *Tool) RequirementOf(c Credentials) Requirement {
-	wasGranted := func(choices []string) bool { return !Requirement{Roles: [][]string{choices}}.IsMetBy(c) }
+	wasGranted := func(choices []string) bool { return !hasRoles([][]string{choices}, c.Roles, nil) }
 	return Requirement{Roles: slices.DeleteFunc(slices.Clone(t.Roles), wasGranted), Scopes: t.Scopes}
 }
 
 // IsMetBy reports whether the credentials have all that is needed.
 func (r Requirement) IsMetBy(c Credentials) bool {
-	facts, asking := Facts{Roles: c.Roles, Scopes: c.Scopes}, new(Tool)
-	asking.Roles, asking.Scopes = r.Roles, r.Scopes
-	return facts.hasRoles(asking, nil) && facts.hasScopes(asking)
+	return hasRoles(r.Roles, c.Roles, nil) && hasScopes(r.Scopes, c.Scopes)
 }

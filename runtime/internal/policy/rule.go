@@ -81,8 +81,8 @@ func (f *Facts) Obstacles(t *Tool, found func(Obstacle) bool) {
 		!s.SwitchedOn(t) && stops(SwitchedOff),
 		!s.InStateFor(t) && stops(WrongState),
 		!s.PastGateFor(t) && stops(Gate),
-		!f.hasRoles(t, s.Session.Roles) && stops(RoleMissing),
-		!f.hasScopes(t) && stops(ScopeMissing):
+		!hasRoles(t.Roles, f.Roles, s.Session.Roles) && stops(RoleMissing),
+		!hasScopes(t.Scopes, f.Scopes) && stops(ScopeMissing):
 		return
 	}
 	// Conditions come late, since they alone cost anything.
@@ -112,7 +112,7 @@ func (f *Facts) Visible(t *Tool) bool { return f.Obstacle(t).Reason == "" }
 
 // LacksOnlyScopes reports whether the tool would be visible to credentials with its scopes.
 func (f *Facts) LacksOnlyScopes(t *Tool) bool {
-	if t == nil || f.hasScopes(t) {
+	if t == nil || hasScopes(t.Scopes, f.Scopes) {
 		return false
 	}
 	signedIn := *f
@@ -125,11 +125,10 @@ func (f *Facts) Offered(t *Tool) bool {
 	return f.Visible(t) || f.ListsWithoutScopes && f.LacksOnlyScopes(t)
 }
 
-// hasRoles reports whether each of the tool's lists has a role that is in the
-// credentials or was granted.
-func (f *Facts) hasRoles(t *Tool, granted Set[string]) bool {
-	for _, choices := range t.Roles {
-		held := slices.ContainsFunc(choices, func(role string) bool { return slices.Contains(f.Roles, role) || granted.Has(role) })
+// hasRoles reports whether each of the lists has a role that is in the credentials or was granted.
+func hasRoles(lists [][]string, inCredentials []string, granted Set[string]) bool {
+	for _, choices := range lists {
+		held := slices.ContainsFunc(choices, func(role string) bool { return slices.Contains(inCredentials, role) || granted.Has(role) })
 		if !held {
 			return false
 		}
@@ -138,11 +137,11 @@ func (f *Facts) hasRoles(t *Tool, granted Set[string]) bool {
 }
 
 // IsOpenTo reports whether credentials with the roles meet the tool's roles= by themselves.
-func (t *Tool) IsOpenTo(roles []string) bool { return (&Facts{Roles: roles}).hasRoles(t, nil) }
+func (t *Tool) IsOpenTo(roles []string) bool { return hasRoles(t.Roles, roles, nil) }
 
-func (f *Facts) hasScopes(t *Tool) bool {
-	for _, scope := range t.Scopes {
-		if !slices.Contains(f.Scopes, scope) {
+func hasScopes(wanted, inCredentials []string) bool {
+	for _, scope := range wanted {
+		if !slices.Contains(inCredentials, scope) {
 			return false
 		}
 	}
