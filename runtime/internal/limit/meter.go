@@ -117,9 +117,6 @@ func (c Call) amountOf(charge Charge) (int64, error) {
 		return 0, err
 	}
 	number, _ := value.(json.Number)
-	if amount, err := number.Int64(); err == nil && amount >= 0 {
-		return amount, nil
-	}
 	exact, isNumber := new(big.Rat).SetString(number.String())
 	switch {
 	case !isNumber || !exact.IsInt() || exact.Sign() < 0:

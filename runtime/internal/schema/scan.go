@@ -4,9 +4,9 @@ package schema
 // what it makes of invalid JSON is meaningless, but it neither panics nor stalls.
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -131,24 +131,12 @@ func Unquote(token []byte) []byte {
 	if !IsString(token) {
 		return nil
 	}
-	if inside := token[1 : len(token)-1]; isLiteral(inside) {
-		return inside
+	if bytes.IndexByte(token, '\\') < 0 && utf8.Valid(token) {
+		return token[1 : len(token)-1]
 	}
 	var text string
 	_ = json.Unmarshal(token, &text) // only invalid JSON fails
 	return []byte(text)
-}
-
-// isLiteral reports whether the inside of a string token is the text that it stands for.
-func isLiteral(inside []byte) bool {
-	var bits byte
-	for _, b := range inside {
-		if b == '\\' {
-			return false
-		}
-		bits |= b
-	}
-	return bits < utf8.RuneSelf || utf8.Valid(inside)
 }
 
 // IsString reports whether a value is a string.
@@ -196,7 +184,7 @@ func (s Size) BeyondFloat() bool { return s.beyondFloat }
 func (s *Size) addNumber(number []byte) {
 	s.values++
 	const surelyFits = 300 // digits; the largest float64 has 309
-	if len(number) <= surelyFits && exponentAt(number) < 0 {
+	if len(number) <= surelyFits && !bytes.ContainsAny(number, "eE") {
 		return
 	}
 	if !NumberFits(number) {
@@ -207,17 +195,12 @@ func (s *Size) addNumber(number []byte) {
 	s.beyondFloat = s.beyondFloat || err != nil
 }
 
-// exponentAt returns the index of a number's "e", or -1.
-func exponentAt(number []byte) int {
-	return slices.IndexFunc(number, func(b byte) bool { return b == 'e' || b == 'E' })
-}
-
 // NumberFits reports whether a number is within maxNumber.
 func NumberFits(number []byte) bool {
 	if len(number) > maxNumber {
 		return false
 	}
-	e := exponentAt(number)
+	e := bytes.IndexAny(number, "eE")
 	if e < 0 {
 		return true
 	}
