@@ -9,18 +9,13 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/disclosure"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/session"
-	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // admit applies the rule, and checks what else came with the call.
 func (c *call) admit(ctx context.Context) *outcome {
 	r := c.request
 	// The state is opened first, so that a refusal still brings the notes of the earlier rounds.
-	var badState *wire.Failure
-	c.round.Earlier, badState = c.elicitation().Resume(ctx)
-	if c.in.RequestState != "" {
-		c.notes = c.round.Earlier.Notes
-	}
+	badState := c.resumeDialogue(ctx)
 	switch {
 	case r.toolCall.Mistake != "":
 		return c.refuseWithText(ctx, policy.MalformedCall, r.toolCall.Mistake)

@@ -17,7 +17,7 @@ import (
 // awaitApproval makes the call's request, or finds it, and waits for the decision. needsYes says that
 // the caller's own person has yet to confirm the call. Once it is approved, the call starts over.
 func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
-	approvals, earlier := c.request.server.approvals, &c.round.Earlier
+	approvals, earlier := c.request.server.approvals, c.round.Earlier()
 	if err := approvals.Check(c.intent); err != nil {
 		return c.refuseIf(ctx, err)
 	}
@@ -61,7 +61,7 @@ func (c *call) awaitApproval(ctx context.Context, needsYes bool) *outcome {
 // submit makes the call's request if none was found, and returns it. Whatever the
 // person has answered in this call belongs to that request from now on.
 func (c *call) submit(ctx context.Context, found approval.Found) (request approval.Request, refusal *outcome) {
-	r, earlier := c.request, &c.round.Earlier
+	r, earlier := c.request, c.round.Earlier()
 	if refusal := c.checkLimits(ctx); refusal != nil {
 		return request, refusal
 	}
@@ -101,7 +101,7 @@ func (c *call) announceRequest(ctx context.Context, request approval.Described) 
 // recallAnswers takes over what the person answered when the call's request was made, if it has one,
 // so that a repeat does not ask again. It reports whether there was anything to take.
 func (c *call) recallAnswers(ctx context.Context) (recalled bool, _ error) {
-	approvals, earlier := c.request.server.approvals, &c.round.Earlier
+	approvals, earlier := c.request.server.approvals, c.round.Earlier()
 	if !c.tool.NeedsApproval() || c.intent.Caller.Subject == "" || earlier.Request != "" {
 		return false, nil
 	}
@@ -125,13 +125,13 @@ func (c *call) recallAnswers(ctx context.Context) (recalled bool, _ error) {
 // useApproval takes the call's approval, so that no other call can. In each later
 // round it makes sure that the approver's word still counts.
 func (c *call) useApproval(ctx context.Context) *outcome {
-	approvals, earlier := c.request.server.approvals, &c.round.Earlier
-	if earlier.Approval != "" {
-		return c.checkApprover(ctx, earlier.Approval, earlier.Approver)
+	if used := c.round.Approval(); used != "" {
+		return c.checkApprover(ctx, used, c.round.Earlier().Approver)
 	}
 	if c.approval == nil {
 		return nil
 	}
+	approvals, earlier := c.request.server.approvals, c.round.Earlier()
 	taken, err := approvals.Take(ctx, *c.approval, approval.Approved)
 	if err != nil {
 		return c.refuseIf(ctx, approval.Explain(c.tool, err))
@@ -167,7 +167,7 @@ func (c *call) putApprovalBack(ctx context.Context) {
 		return
 	}
 	taken := *c.taken
-	c.taken, c.round.Earlier.Approval = nil, ""
+	c.taken, c.round.Earlier().Approval = nil, ""
 	if err := c.request.server.approvals.PutBack(ctx, taken); err != nil {
 		c.request.server.log.Warn("a refused call has used up its approval", "tool", c.tool.Name, "error", err)
 		return

@@ -96,7 +96,7 @@ func (c *call) questions(ctx context.Context, requests mcp.InputRequests, own st
 		return c.request.failed(ctx, c.tool, err)
 	}
 	c.warnOfSecrets(requests)
-	if c.round.Earlier.Round >= elicit.MaxRounds {
+	if c.round.Earlier().Round >= elicit.MaxRounds {
 		return c.request.failed(ctx, c.tool, Errorf("%s has asked for input %d times, and was given up on", c.tool, elicit.MaxRounds))
 	}
 	return &outcome{Outcome: wire.Questions(requests, own), reason: policy.Asked}
@@ -119,6 +119,17 @@ func (c *call) elicitation() elicit.Call {
 	return elicit.Call{View: &r.view, Client: r.sender.Owner.Client, In: &c.in, Task: r.taskRef()}
 }
 
+// resumeDialogue opens the state of the call's earlier round, if it has come with one.
+func (c *call) resumeDialogue(ctx context.Context) *wire.Failure {
+	if c.in.RequestState == "" {
+		return nil
+	}
+	earlier, badState := c.elicitation().Resume(ctx)
+	*c.round.Earlier() = earlier
+	c.notes = earlier.Notes
+	return badState
+}
+
 // sealQuestions puts the dialogue so far into the outcome of a round that asks.
 func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
 	if c.intent == nil && c.reviewed != nil {
@@ -126,7 +137,7 @@ func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
 			return refusal
 		}
 	}
-	soFar := c.round.Earlier
+	soFar := *c.round.Earlier()
 	soFar.Confirming = o.reason == policy.AskedToConfirm
 	soFar.Unpaid = !c.mayHaveRun() && !soFar.IsPaid()
 	soFar.Link = false
@@ -145,7 +156,7 @@ func (c *call) sealQuestions(ctx context.Context, o *outcome) *outcome {
 
 // spendState lets the state of an earlier round be used only once.
 func (c *call) spendState(ctx context.Context) *outcome {
-	return c.refuseIf(ctx, c.round.Earlier.Spend(ctx, &c.request.view))
+	return c.refuseIf(ctx, c.round.Spend(ctx, &c.request.view))
 }
 
 func (r *request) relay() elicit.Relay {
@@ -174,7 +185,7 @@ func (c *call) collectAnswers(ctx context.Context, asked *outcome) (mcp.MultiRou
 // unfinished returns the outcome of a call whose questions have come to nothing.
 func (c *call) unfinished(err error) *outcome {
 	text := fmt.Sprintf("%s did not finish: %v.", c.tool, err)
-	if id := c.round.Earlier.Task; id != "" {
+	if id := c.round.Task(); id != "" {
 		text += fmt.Sprintf(" Its task %s waits for the answer; call %s to be asked again.", id, wire.AwaitTool)
 	}
 	return &outcome{Outcome: wire.ToolError(text)}

@@ -133,7 +133,7 @@ func (r *request) newCall(in wire.Invocation, earlier session.ListChanges) *call
 		c.reporter.Keep = r.job.Progress
 	}
 	if r.message.Modern || r.message.Peer != nil {
-		c.round.Client = client // otherwise no question could reach it
+		c.round.Client = client.Capabilities // otherwise no question could reach it
 	}
 	return c
 }
@@ -300,10 +300,10 @@ func (c *call) reviewUnderClaim(ctx context.Context) *outcome {
 // stopped, its approval has expired, or something that the rule needs has.
 func (c *call) checkTime(ctx context.Context) *outcome {
 	r := c.request
-	switch earlier := &c.round.Earlier; {
+	switch {
 	case r.job.Stopped():
 		return c.refuseWithText(ctx, policy.Cancelled, c.tool.String()+" was stopped before it ran.")
-	case earlier.Approval != "" && !time.Now().Before(earlier.ApprovalExpires):
+	case c.round.Approval() != "" && !time.Now().Before(c.round.Earlier().ApprovalExpires):
 		return c.refuseIf(ctx, approval.Explain(c.tool, approval.ErrGone))
 	}
 	return c.checkSession(ctx, asRead)
@@ -321,7 +321,7 @@ func (c *call) charge(ctx context.Context) *outcome {
 
 func (c *call) metered() limit.Call {
 	r := c.request
-	return limit.Call{Meter: r.server.meter, Tool: c.tool, Intent: c.intent, View: &r.view, Earlier: &c.round.Earlier}
+	return limit.Call{Meter: r.server.meter, Tool: c.tool, Intent: c.intent, View: &r.view, Round: &c.round}
 }
 
 // taint opens the writer, and stores the labels of taints= through it.

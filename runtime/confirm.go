@@ -58,7 +58,7 @@ func (c *call) via() string {
 	if c.consent() != "confirmed" {
 		return ""
 	}
-	return cmp.Or(c.round.Earlier.Via, viaForm)
+	return cmp.Or(c.round.Earlier().Via, viaForm)
 }
 
 // obtain asks for the first thing that a call needs from people. The call holds nothing meanwhile.
@@ -87,7 +87,7 @@ func notAgreed(verdict policy.Reason) error {
 
 // takeAnswer takes in what the person has said to the last round's confirmation, and ends a call that has not had a yes.
 func (c *call) takeAnswer(ctx context.Context) *outcome {
-	verdict, isNew := c.round.Earlier.TakeAnswer()
+	verdict, isNew := c.round.Earlier().TakeAnswer()
 	if isNew {
 		c.endDoubt(ctx)
 	}
@@ -155,7 +155,7 @@ func (c *call) askToConfirm(ctx context.Context) *outcome {
 		return refusal
 	}
 	cause := c.cause()
-	c.round.Earlier.Doubted = cause.Inherited
+	c.round.Earlier().Doubted = cause.Inherited
 	questions, err := c.round.About(c.intent, cause)
 	if err != nil {
 		return c.refuseIf(ctx, err)

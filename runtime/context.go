@@ -59,10 +59,11 @@ type Client struct {
 
 // Client returns what the client has said of itself, or nothing if it has not.
 func (e *ExecutionContext) Client() Client {
-	if e.sender.client == nil {
+	r := e.sender.request
+	if r == nil {
 		return Client{}
 	}
-	said := e.sender.client.ClientInfo()
+	said := wire.ClientInfo(r.message, r.Session())
 	return Client{Name: said.ClientInfo.Name, Version: said.ClientInfo.Version, Capabilities: said.Capabilities}
 }
 

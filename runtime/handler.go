@@ -82,7 +82,7 @@ func (c *call) invoke(ctx context.Context, input any) (any, error) {
 func (c *call) executionContext(ctx context.Context) *ExecutionContext {
 	return &ExecutionContext{
 		ctx: ctx, sender: &c.request.sender, writer: &c.writer, fields: &c.fields, round: &c.round, reporter: &c.reporter,
-		consented: c.consent() != "" || c.round.Earlier.Approval != "",
+		consented: c.consent() != "" || c.round.Approval() != "",
 	}
 }
 
@@ -100,7 +100,7 @@ func (c *call) runHandler(ctx context.Context, input any) (output any, err error
 			output = &contents
 			return err
 		}
-		round := c.round.Earlier.ForRawHandler(c.in.InputResponses)
+		round := c.round.Earlier().ForRawHandler(c.in.InputResponses)
 		execution.ctx = wire.WithAsker(execution.ctx, c.askForMCPGo)
 		result, err := handler.Raw(execution, c.in.RawRequest(c.request.message, *input.(*json.RawMessage), round))
 		output = &result

@@ -32,7 +32,7 @@ func (r *request) likelyHost() *host.Host {
 // adoptHost works out all that depends on the host, and that the read of the store depends on in turn.
 func (r *request) adoptHost(h *host.Host) {
 	from, server := &r.sender, r.server
-	from.host, from.Names = h, r.names
+	from.host, from.Session = h, r.ownSession
 	r.view = session.View{Catalog: from.catalog()}
 
 	from.conversation = r.message.MetaText(conversationKey)

@@ -19,7 +19,7 @@ type outcome struct {
 	succeeded bool
 	reason    policy.Reason
 	// obstacle is set if the rule refused the call.
-	obstacle policy.Obstacle
+	obstacle *policy.Obstacle
 }
 
 // withNotice returns the outcome as a tool error that opens with text.
@@ -52,7 +52,10 @@ func (c *call) refuseIf(ctx context.Context, err error) *outcome {
 }
 
 func (c *call) refuse(ctx context.Context, o *outcome) *outcome {
-	e := obstacleEvent(o.obstacle)
+	var e AuditEvent
+	if o.obstacle != nil {
+		e = obstacleEvent(*o.obstacle)
+	}
 	e.Reason, e.Fields = string(o.reason), c.fields.all()
 	if c.approval != nil {
 		e.Approval = c.approval.ID
@@ -76,7 +79,7 @@ func (c *call) auditRun(ctx context.Context, o *outcome, took time.Duration) {
 	}
 	e := AuditEvent{
 		Kind: AuditCall, Reason: string(o.reason), Duration: took,
-		Consent: c.consent(), Via: c.via(), Waived: c.waived, Approval: c.round.Earlier.Approval,
+		Consent: c.consent(), Via: c.via(), Waived: c.waived, Approval: c.round.Approval(),
 	}
 	if job := c.request.job; job != nil {
 		e.Task = job.Ref

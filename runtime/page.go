@@ -146,7 +146,7 @@ func (c *call) questionAmong(open []question.Question) *question.Question {
 func (c *call) awaitPage(ctx context.Context, q question.Question) *outcome {
 	r := c.request
 	list, via := r.postedQuestions()
-	if verdict := c.round.Earlier.LinkRefusal(); verdict != "" {
+	if verdict := c.round.Earlier().LinkRefusal(); verdict != "" {
 		_, _ = list.Take(ctx, q.ID) // if it stays, it expires
 		return c.refuseUnagreed(ctx, verdict)
 	}
@@ -183,7 +183,8 @@ func (c *call) awaitPage(ctx context.Context, q question.Question) *outcome {
 	}
 	// What the person has said of one session's conversation holds for no other.
 	isNew := q.IsNew && details.Session == r.view.Facts.State.Session.ID
-	c.round.Earlier, c.changed = details.State.AnsweredOnPage(details.Key, q.Status == question.Allowed, isNew, via), ""
+	*c.round.Earlier() = details.State.AnsweredOnPage(details.Key, q.Status == question.Allowed, isNew, via)
+	c.changed = ""
 	return startOver
 }
 

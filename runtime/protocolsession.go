@@ -6,8 +6,6 @@ package runtime
 import (
 	"context"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/nitrogen/nitrogen/runtime/internal/notify"
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/session"
@@ -28,9 +26,6 @@ func (r *request) Session() wire.Session {
 	}
 	return described
 }
-
-// ClientInfo implements [wire.ClientDescriber].
-func (r *request) ClientInfo() mcp.InitializeParams { return wire.ClientInfo(r.message, r.Session()) }
 
 // profile returns what the client has said of itself, in either era.
 func (r *request) profile() policy.Profile {

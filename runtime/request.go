@@ -28,8 +28,8 @@ type request struct {
 	sender  sender
 	message *wire.Request
 	began   time.Time
-	// names are the sender's, before its conversation or a handle has named its session.
-	names session.Names
+	// ownSession is the sender's, before its conversation or a handle has named another.
+	ownSession session.Name
 	// toolCall is what a tools/call means, out of call_tool and without its handle.
 	toolCall disclosure.Call
 
@@ -54,8 +54,8 @@ func (s *Server) newRequest(from sender, message *wire.Request) *request {
 	if from.caller != nil && from.caller.Issuer == "" {
 		s.sawNoIssuer.Store(true)
 	}
-	r := &request{server: s, sender: from, message: message, names: from.Names, began: time.Now()}
-	r.sender.client, r.view.Catalog = r, from.catalog()
+	r := &request{server: s, sender: from, message: message, ownSession: from.Session, began: time.Now()}
+	r.sender.request, r.view.Catalog = r, from.catalog()
 	return r
 }
 
@@ -68,7 +68,7 @@ func (r *request) answer(ctx context.Context) wire.Reply {
 	}
 	failure := r.read(ctx)
 	local := r.sender.local
-	if failure == nil && local != nil && !r.message.Modern && r.sender.Session == r.names.Session {
+	if failure == nil && local != nil && !r.message.Modern && r.sender.Session == r.ownSession {
 		failure = local.follow(ctx, r)
 	}
 	if failure != nil {

@@ -36,7 +36,7 @@ func (c *call) review(ctx context.Context) (needs, *outcome) {
 	if err != nil {
 		return needs{}, c.refuseIf(ctx, err)
 	}
-	if !c.tool.IsGuarded() && c.round.Earlier.Round == 0 && len(open) == 0 {
+	if !c.tool.IsGuarded() && c.round.IsFirst() && len(open) == 0 {
 		return needs{}, nil
 	}
 	if refusal := c.takeAnswer(ctx); refusal != nil {
@@ -46,7 +46,7 @@ func (c *call) review(ctx context.Context) (needs, *outcome) {
 		return needs{}, refusal
 	}
 	// A call that has got further by itself does not go back to a question of an earlier repeat.
-	if earlier := &c.round.Earlier; earlier.Round == 0 || earlier.Link {
+	if earlier := c.round.Earlier(); earlier.Round == 0 || earlier.Link {
 		if posted := c.questionAmong(open); posted != nil {
 			return needs{posted: posted}, nil
 		}
@@ -72,7 +72,7 @@ func (c *call) identify(ctx context.Context) *outcome {
 	if c.intent, err = c.intentOf(c.input); err != nil {
 		return c.refuseIf(ctx, policy.NotRun(policy.InvalidArguments, c.tool, err))
 	}
-	earlier := &c.round.Earlier
+	earlier := c.round.Earlier()
 	was, now := earlier.For, c.intent.Fingerprint
 	change := now.ChangeFrom(was.Undescribed())
 	if change == "" {
@@ -124,7 +124,7 @@ func (c *call) checkRepeatable(ctx context.Context) *outcome {
 
 // forgetAnswers makes the call ask anew. change says why, if anyone had been asked.
 func (c *call) forgetAnswers(change string) {
-	earlier := &c.round.Earlier
+	earlier := c.round.Earlier()
 	if earlier.Round > 0 || earlier.Confirmed || earlier.Request != "" {
 		c.changed = change
 	}
@@ -202,7 +202,7 @@ func (c *call) describe(ctx context.Context) *outcome {
 	}
 	c.intent.Describe(description)
 
-	earlier, now := &c.round.Earlier, c.intent.Fingerprint
+	earlier, now := c.round.Earlier(), c.intent.Fingerprint
 	change := now.ChangeFrom(earlier.For)
 	earlier.For = now
 	if change == "" || !earlier.Confirmed && earlier.Approval == "" && c.approval == nil {
@@ -237,7 +237,7 @@ func (c *call) refuseForMethod(ctx context.Context, reason policy.Reason, err er
 
 // unmetGuards returns which of confirm and approval= the call has neither met nor had waived.
 func (c *call) unmetGuards(ctx context.Context) needs {
-	earlier := &c.round.Earlier
+	earlier := c.round.Earlier()
 	n := needs{
 		yes:      c.request.view.Facts.MustConfirm(c.tool) && !earlier.Confirmed,
 		approval: c.tool.NeedsApproval() && c.approval == nil && earlier.Approval == "",

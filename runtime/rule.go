@@ -38,7 +38,7 @@ func (c *call) checkSession(ctx context.Context, fresh freshness) *outcome {
 	if present := session.AsOfNow(r.view.Catalog, r.view.Facts.State); present != r.view.Facts.State {
 		r.view = r.view.At(ctx, present)
 	}
-	if c.round.Earlier.Task != "" {
+	if c.round.Task() != "" {
 		return nil // the call only passes on a task's questions, and the task checks its own session
 	}
 	// A session is begun only for a call that the rule allows. Another request may have got there first.
@@ -79,7 +79,7 @@ func (c *call) handleLost() bool {
 func (c *call) refuseHidden(ctx context.Context, obstacle policy.Obstacle) *outcome {
 	r := c.request
 	catalog, facts := r.view.Catalog, r.view.Facts
-	o := &outcome{reason: obstacle.Reason, obstacle: obstacle}
+	o := &outcome{reason: obstacle.Reason, obstacle: &obstacle}
 	if o.Failure = r.scopeChallenge(c.tool); o.Failure != nil {
 		return c.refuse(ctx, o)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/nitrogen/nitrogen/runtime/internal/policy"
 	"github.com/nitrogen/nitrogen/runtime/internal/projection"
 	"github.com/nitrogen/nitrogen/runtime/internal/session"
-	"github.com/nitrogen/nitrogen/runtime/internal/wire"
 )
 
 // consultTimeout is the deadline of a when=, waive=, describe= or complete= method's context.
@@ -33,8 +32,8 @@ type sender struct {
 	conversation string
 	// trails are what its labels are remembered under.
 	trails []session.Trail
-	// client is nil if an operator is asking on the sender's behalf.
-	client wire.ClientDescriber
+	// request is nil if an operator is asking on the sender's behalf.
+	request *request
 }
 
 func (c *Caller) owner() session.Owner {
@@ -66,7 +65,7 @@ func (s *sender) newView(ctx context.Context, catalog *policy.Catalog) session.V
 	credentials := s.credentials()
 	v.Facts.Roles, v.Facts.Scopes = credentials.Roles, credentials.Scopes
 	v.Facts.ListsWithoutScopes = s.server.config.scopeChallenges && s.header != nil
-	if s.client != nil && len(s.server.config.filters) > 0 {
+	if s.request != nil && len(s.server.config.filters) > 0 {
 		v.Facts.Filter = s.newFilter(ctx, v)
 	}
 	return v

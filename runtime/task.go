@@ -165,7 +165,8 @@ func (c *call) detach(job *task.Job) (*call, *wire.Relay) {
 
 	first := detached.newCall(c.in, session.ListChanges{})
 	first.reviewResult, first.origin, first.notes = c.reviewResult, c.origin, c.notes
-	first.round.Earlier, first.allowed, first.startsJob = c.round.Earlier, c.allowed, true
+	first.allowed, first.startsJob = c.allowed, true
+	*first.round.Earlier() = *c.round.Earlier()
 	first.fields.add(c.fields.all())
 	return first, relay
 }
@@ -220,8 +221,8 @@ func (c *call) followTask(ctx context.Context, badState *wire.Failure) *outcome 
 		return c.refuseWithFailure(ctx, policy.BadRequestState, badState)
 	case builtin != nil:
 		return c.useTaskTool(ctx, builtin)
-	case c.round.Earlier.Task != "" && c.tool != nil:
-		return c.awaitTask(ctx, c.round.Earlier.Task, &c.reporter)
+	case c.round.Task() != "" && c.tool != nil:
+		return c.awaitTask(ctx, c.round.Task(), &c.reporter)
 	}
 	return nil
 }
@@ -246,8 +247,8 @@ func (c *call) awaitTask(ctx context.Context, id string, reporter *wire.Reporter
 	r := c.request
 	defer c.reporter.Close()
 	var answers mcp.InputResponses
-	if c.round.Earlier.Task != "" {
-		answers = c.round.Earlier.ForRawHandler(c.in.InputResponses).InputResponses
+	if c.round.Task() != "" {
+		answers = c.round.Earlier().ForRawHandler(c.in.InputResponses).InputResponses
 	}
 	_ = r.server.hub.Watch(ctx) // without events, the wait looks every few seconds
 	s, err := c.taskAccess().Await(ctx, id, answers, reporter)
@@ -261,7 +262,7 @@ func (c *call) awaitTask(ctx context.Context, id string, reporter *wire.Reporter
 	case s.Status == task.InputRequired && c.round.CanAsk(s.Questions) != nil:
 		return &outcome{Outcome: s.Unfinished("waits for an answer that this client cannot ask for")}
 	case s.Status == task.InputRequired:
-		c.round.Earlier = elicit.State{Task: id} // what the call itself was asked is the task's now
+		*c.round.Earlier() = elicit.State{Task: id} // what the call itself was asked is the task's now
 		return c.sealQuestions(ctx, &outcome{Outcome: wire.Questions(s.Questions, "")})
 	case s.Changed != 0 && r.sender.local == nil:
 		// Streams have heard of the task's changes, but a client over HTTP may have none.

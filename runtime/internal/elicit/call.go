@@ -52,12 +52,9 @@ func (c Call) keys(ctx context.Context) (secret []byte, binding string, err erro
 	return secret, binding, err
 }
 
-// Resume returns the state of the call's earlier round, if it has one, with the new answers.
+// Resume returns the state of the call's earlier round, with the new answers.
 // It refuses a state that was altered, has expired, or belongs to another call.
 func (c Call) Resume(ctx context.Context) (State, *wire.Failure) {
-	if c.In.RequestState == "" {
-		return State{}, nil
-	}
 	secret, binding, err := c.keys(ctx)
 	if err != nil {
 		return State{}, c.View.Sessions.Failure(err)
@@ -99,10 +96,11 @@ func (c Call) Suspend(ctx context.Context, state State, asks *mcp.CallToolResult
 }
 
 // Spend lets the state of an earlier round be used only once. It returns [BadState] if it has been.
-func (s *State) Spend(ctx context.Context, view *session.View) error {
-	if s.Round == 0 || s.spent {
+func (r *Round) Spend(ctx context.Context, view *session.View) error {
+	if r.IsFirst() || r.Earlier().spent {
 		return nil
 	}
+	s := r.Earlier()
 	s.spent = true
 	// The lifetime also covers a replica whose clock is behind.
 	nonce := kv.Write{Key: kv.Key{Kind: "nonce", Owner: s.Nonce}, Value: []byte("used"), TTL: 2 * Timeout}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -31,10 +32,10 @@ var ErrNotRunning = errors.New("only a running handler can ask")
 // Round is one run of a handler. It is safe for concurrent use.
 type Round struct {
 	// Client says what the client can be asked.
-	Client policy.Profile
+	Client policy.Capabilities
 	Pages  Pages
-	// Earlier is what the earlier rounds left. It does not change while the handler runs.
-	Earlier State
+	// earlier is nil until it is needed. Most calls have one round and no guard, and never need it.
+	earlier atomic.Pointer[State]
 
 	mu     sync.Mutex
 	closed bool
@@ -45,6 +46,33 @@ type Round struct {
 	times map[string]int
 	// agreed says that a confirmation from code has had a yes.
 	agreed bool
+}
+
+// Earlier returns what the earlier rounds left. It does not change while the handler runs.
+func (r *Round) Earlier() *State {
+	if r.earlier.Load() == nil {
+		r.earlier.CompareAndSwap(nil, new(State))
+	}
+	return r.earlier.Load()
+}
+
+// IsFirst reports whether no round has come before this one. Like Approval and Task, it makes no state.
+func (r *Round) IsFirst() bool { return r.earlier.Load() == nil || r.Earlier().Round == 0 }
+
+// Approval returns [State.Approval].
+func (r *Round) Approval() string {
+	if r.earlier.Load() == nil {
+		return ""
+	}
+	return r.Earlier().Approval
+}
+
+// Task returns [State.Task].
+func (r *Round) Task() string {
+	if r.earlier.Load() == nil {
+		return ""
+	}
+	return r.Earlier().Task
 }
 
 // NoteYes records that a confirmation from code has had a yes.
@@ -58,7 +86,7 @@ func (r *Round) NoteYes() {
 func (r *Round) HasYes() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.agreed || r.Earlier.Confirmed
+	return r.agreed || r.earlier.Load() != nil && r.Earlier().Confirmed
 }
 
 // NextKey tells apart the times that one run asks the same kind of question.
@@ -88,7 +116,7 @@ func (r *Round) input(requests mcp.InputRequests, canAsk func(mcp.InputRequests)
 		if err != nil {
 			return nil, err
 		}
-		answer, ok := decodeAnswer(r.Earlier.Answers[id], request.Method)
+		answer, ok := decodeAnswer(r.Earlier().Answers[id], request.Method)
 		if ok {
 			answers[key] = answer
 		} else {

@@ -37,8 +37,8 @@ type Call struct {
 	// Intent may be nil unless the tool is guarded.
 	Intent *intent.Intent
 	View   *session.View
-	// Earlier is what the rounds before it have left.
-	Earlier *elicit.State
+	// Round has what the rounds before it have left.
+	Round *elicit.Round
 
 	// onlyGuesses leaves out all but the rates that count by a value.
 	onlyGuesses bool
@@ -91,8 +91,8 @@ func (c Call) due(ctx context.Context) (due []Charge, found storage.Records, _ e
 		return nil, found, err
 	}
 	for _, charge := range charges {
-		if c.Earlier.IsPaid() {
-			charge.at = c.Earlier.Charged[charge.key.ID]
+		if c.Round.Earlier().IsPaid() {
+			charge.at = c.Round.Earlier().Charged[charge.key.ID]
 		}
 		if !charge.isRate() {
 			charge.amount, err = c.amountOf(charge)
@@ -129,7 +129,7 @@ func (c Call) amountOf(charge Charge) (int64, error) {
 
 // Check refuses a call that Charge would refuse, and uses up nothing.
 func (c Call) Check(ctx context.Context) error {
-	if len(c.Tool.Caps) == 0 || c.Earlier.IsPaid() {
+	if len(c.Tool.Caps) == 0 || c.Round.Earlier().IsPaid() {
 		return nil
 	}
 	due, found, err := c.due(ctx)
@@ -153,12 +153,12 @@ func (c Call) Charge(ctx context.Context) ([]Charge, error) {
 		return nil, err
 	}
 	times := map[string]policy.Instant{}
-	maps.Copy(times, c.Earlier.Charged)
+	maps.Copy(times, c.Round.Earlier().Charged)
 	for _, charge := range charged {
 		times[charge.key.ID] = charge.at
 	}
-	c.Earlier.Charged = times
-	if c.Earlier.IsPaid() {
+	c.Round.Earlier().Charged = times
+	if c.Round.Earlier().IsPaid() {
 		return nil, nil // an earlier round has run the handler
 	}
 	return charged, nil
@@ -169,10 +169,10 @@ func boundsGuesses(limit wiring.Budget) bool { return limit.Argument == "" && po
 // ChargeGuess counts a call whose before= method is about to run, against the rates that count by a value. Such a
 // rate bounds the guesses at an account, and the method may be what checks them. Refund it unless the method refuses the call.
 func (c Call) ChargeGuess(ctx context.Context) ([]Charge, error) {
-	if c.Earlier.IsPaid() || !slices.ContainsFunc(c.Tool.Caps, boundsGuesses) {
+	if c.Round.Earlier().IsPaid() || !slices.ContainsFunc(c.Tool.Caps, boundsGuesses) {
 		return nil, nil
 	}
-	c.onlyGuesses, c.Earlier = true, new(elicit.State)
+	c.onlyGuesses, c.Round = true, new(elicit.Round)
 	return c.Charge(ctx)
 }
 

@@ -17,15 +17,15 @@ type Facts struct {
 	Everyone Set[Name]
 	// Roles and Scopes are those of the caller's credentials.
 	Roles, Scopes []string
+	// ListsWithoutScopes says that a tool is listed although the request lacks its scopes.
+	ListsWithoutScopes bool
 	// EveryLabel says that the session could shed its labels, or that there is none.
 	// Every label then counts as carried.
 	EveryLabel bool
 	// Conversation has the labels of the request's conversation. Inherited has those
 	// of earlier conversations, of which the request may be continuing one.
 	Conversation, Inherited Set[string]
-	// ListsWithoutScopes says that a tool is listed although the request lacks its scopes.
-	ListsWithoutScopes bool
-	Filter             *Filter
+	Filter                  *Filter
 	// Answers may be nil if no tool has a condition.
 	Answers Answers
 }

@@ -78,26 +78,30 @@ type CallerRecord struct {
 // Profile is what a client has said of itself. In the initialize era it says so
 // once, and any replica may need it; later it says so with each request.
 type Profile struct {
-	Forms    bool `json:"forms,omitempty"`
-	URLs     bool `json:"urls,omitempty"`
-	Sampling bool `json:"sampling,omitempty"`
-	Roots    bool `json:"roots,omitempty"`
+	Capabilities
 	// LogLevel is the least that it wants to hear, if it has said.
 	LogLevel string `json:"logLevel,omitempty"`
 	// Subscriptions are URIs. The slice is shared, so it is replaced, never changed.
 	Subscriptions []string `json:"subscriptions,omitempty"`
 
+	// Name is the client's. The other two are set only by an initialize, and Extensions has only names.
+	Name       string   `json:"name,omitempty"`
+	Version    string   `json:"version,omitempty"`
+	Extensions []string `json:"extensions,omitempty"`
+}
+
+// Capabilities say what a client can be asked and sent.
+type Capabilities struct {
+	Forms           bool `json:"forms,omitempty"`
+	URLs            bool `json:"urls,omitempty"`
+	Sampling        bool `json:"sampling,omitempty"`
+	Roots           bool `json:"roots,omitempty"`
 	SamplingTools   bool `json:"samplingTools,omitempty"`
 	SamplingContext bool `json:"samplingContext,omitempty"`
 	// Early says that its protocol version is before 2025-11-25.
 	Early bool `json:"early,omitempty"`
 	// Tasks says that it has the tasks extension, which no protocol session can use.
 	Tasks bool `json:"-"`
-
-	// Name is the client's. The other two are set only by an initialize, and Extensions has only names.
-	Name       string   `json:"name,omitempty"`
-	Version    string   `json:"version,omitempty"`
-	Extensions []string `json:"extensions,omitempty"`
 }
 
 // Exists reports whether there is a session.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/nitrogen/nitrogen/runtime/wiring"
 )
@@ -43,14 +44,18 @@ func (r *Reader) mayRead(m *member) bool {
 // Encode returns the JSON of a value with the members that keep names, or with all if that is nil,
 // and without the secrets that the reader may not have. It leaves <, > and & as they are, since a model reads JSON as text.
 func (r *Reader) Encode(value any, keep wiring.Projection) ([]byte, error) {
-	e := r.newEncoder()
+	e := encoders.Get().(*encoder)
+	e.reader = r
 	var err error
 	if keep == nil && Check(value) == nil {
 		err = e.whole(value)
 	} else {
 		err = e.value(reflect.ValueOf(value), keep, 0)
 	}
-	return e.Bytes(), err
+	data := e.Bytes()
+	e.Buffer, e.reader = bytes.Buffer{}, nil
+	encoders.Put(e)
+	return data, err
 }
 
 type encoder struct {
@@ -59,8 +64,11 @@ type encoder struct {
 	json   *json.Encoder
 }
 
-func (r *Reader) newEncoder() *encoder {
-	e := &encoder{reader: r}
+// encoders have no reader and no buffer, so nothing of one result can reach another.
+var encoders = sync.Pool{New: func() any { return newEncoder() }}
+
+func newEncoder() *encoder {
+	e := new(encoder)
 	e.json = json.NewEncoder(&e.Buffer)
 	e.json.SetEscapeHTML(false)
 	return e

@@ -18,13 +18,13 @@ import (
 
 // Name says which session a request is about.
 type Name struct {
-	kind kind
 	// Key addresses the session and its caller. Without a session it may still have the caller.
 	Key Key
 	// Handle is the session's handle, if the client has not shown that it has it.
 	Handle string
 	// ByOtherHandle says that a handle names another session than the one that the client's lists follow.
 	ByOtherHandle bool
+	kind          kind
 }
 
 // kind is what names a session.

@@ -25,8 +25,6 @@ type View struct {
 	Sessions *Manager
 	Host     Host
 	Name     Name
-	// Local says that the request came on a byte stream, from the user of the process.
-	Local bool
 	// Trails are what the request's labels are remembered under. That of a conversation's id comes first.
 	Trails  []Trail
 	Catalog *policy.Catalog
@@ -37,6 +35,8 @@ type View struct {
 	Records storage.Records
 	// HasQueuedRemovals says that the store has yet to take some of the session's removals.
 	HasQueuedRemovals bool
+	// Local says that the request came on a byte stream, from the user of the process.
+	Local bool
 }
 
 // The callers that have no identity.

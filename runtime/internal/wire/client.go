@@ -21,7 +21,8 @@ import (
 const maxExtensions = 8
 
 func newProfile(can *mcp.ClientCapabilities, version string) policy.Profile {
-	p := policy.Profile{Sampling: can.Sampling != nil, Roots: can.Roots != nil}
+	var p policy.Profile
+	p.Sampling, p.Roots = can.Sampling != nil, can.Roots != nil
 	p.Early = mcp.IsValidProtocolVersion(version) && version < mcp.ProtocolVersion20251125
 	_, p.Tasks = can.Extensions[TasksExtension]
 	if p.Sampling {
@@ -62,9 +63,6 @@ func CompleteProfile(p policy.Profile, id string) policy.Profile {
 	}
 	return p
 }
-
-// ClientDescriber says what a request's client has said of itself.
-type ClientDescriber interface{ ClientInfo() mcp.InitializeParams }
 
 // ClientInfo returns what a client has said of itself, in either era. r may be nil.
 func ClientInfo(r *Request, s Session) (said mcp.InitializeParams) {
