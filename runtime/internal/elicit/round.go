@@ -4,6 +4,7 @@
 package elicit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -56,24 +57,20 @@ func (r *Round) Earlier() *State {
 	return r.earlier.Load()
 }
 
-// IsFirst reports whether no round has come before this one. Like Approval and Task, it makes no state.
-func (r *Round) IsFirst() bool { return r.earlier.Load() == nil || r.Earlier().Round == 0 }
+// noState is shared by all rounds, and must not be changed.
+var noState State
+
+// peek is Earlier for reading only. It makes no state.
+func (r *Round) peek() *State { return cmp.Or(r.earlier.Load(), &noState) }
+
+// IsFirst reports whether no round has come before this one.
+func (r *Round) IsFirst() bool { return r.peek().Round == 0 }
 
 // Approval returns [State.Approval].
-func (r *Round) Approval() string {
-	if r.earlier.Load() == nil {
-		return ""
-	}
-	return r.Earlier().Approval
-}
+func (r *Round) Approval() string { return r.peek().Approval }
 
 // Task returns [State.Task].
-func (r *Round) Task() string {
-	if r.earlier.Load() == nil {
-		return ""
-	}
-	return r.Earlier().Task
-}
+func (r *Round) Task() string { return r.peek().Task }
 
 // NoteYes records that a confirmation from code has had a yes.
 func (r *Round) NoteYes() {
@@ -86,7 +83,7 @@ func (r *Round) NoteYes() {
 func (r *Round) HasYes() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.agreed || r.earlier.Load() != nil && r.Earlier().Confirmed
+	return r.agreed || r.peek().Confirmed
 }
 
 // NextKey tells apart the times that one run asks the same kind of question.
@@ -116,7 +113,7 @@ func (r *Round) input(requests mcp.InputRequests, canAsk func(mcp.InputRequests)
 		if err != nil {
 			return nil, err
 		}
-		answer, ok := decodeAnswer(r.Earlier().Answers[id], request.Method)
+		answer, ok := decodeAnswer(r.peek().Answers[id], request.Method)
 		if ok {
 			answers[key] = answer
 		} else {

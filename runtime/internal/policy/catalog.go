@@ -297,8 +297,8 @@ func (c *Catalog) Builtin(name string) *Tool {
 func (c *Catalog) Find(kind Kind, listedName string) *Tool {
 	name := Name(kind.Prefix() + listedName)
 	t := c.byName[name]
-	if t == nil && c.byAlias[name] != nil {
-		t = c.byName[c.byAlias[name].Name] // as it is now
+	if aliased := c.byAlias[name]; t == nil && aliased != nil {
+		t = c.byName[aliased.Name] // as it is now
 	}
 	if t == nil || t.Kind != kind {
 		return nil

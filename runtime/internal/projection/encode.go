@@ -65,14 +65,12 @@ type encoder struct {
 }
 
 // encoders have no reader and no buffer, so nothing of one result can reach another.
-var encoders = sync.Pool{New: func() any { return newEncoder() }}
-
-func newEncoder() *encoder {
+var encoders = sync.Pool{New: func() any {
 	e := new(encoder)
 	e.json = json.NewEncoder(&e.Buffer)
 	e.json.SetEscapeHTML(false)
 	return e
-}
+}}
 
 // whole leaves a value to encoding/json.
 func (e *encoder) whole(value any) error {

@@ -103,7 +103,7 @@ func (m *Manager) LikelyClient(protocol Key) string {
 
 // keys returns those that a query reads, and the lifetimes of the first few.
 func (q Query) keys(ttl time.Duration) (keys []kv.Key, lifetimes []time.Duration) {
-	keys = make([]kv.Key, 0, 2+len(q.Also)) // enough for a guest with one session
+	keys = make([]kv.Key, 0, 3+len(q.Also))
 	for _, key := range [...]Key{q.Session, q.Protocol, q.Handshake} {
 		if key.Session != "" && !slices.Contains(keys, sessionKey(key)) {
 			keys = append(keys, sessionKey(key))
