@@ -27,19 +27,28 @@ var (
 var (
 	// flagName matches a flag with no value. After -p, some programs take a password with no space.
 	flagName = regexp.MustCompile(`^(--[A-Za-z0-9-]*|-[A-Za-z]|-[a-oq-z][a-z-]*)$`)
-	// place matches a port, a path, a script, a package or an image.
-	place = regexp.MustCompile(`^\d{1,5}([.:]\d{1,5})*$|^(/|\.\.?(/|\\|$)|~(/|$)|[A-Za-z]:[/\\])` +
+	// place matches an address, a pair of ports, a path, a script, or a package or an image with a scope, a registry or a version.
+	place = regexp.MustCompile(`^\d{1,5}([.:]\d{1,5})+$|^(/|\.\.?(/|\\|$)|~(/|$)|[A-Za-z]:[/\\])` +
 		`|^[\w./-]+\.(js|mjs|cjs|ts|py|rb|sh|jar|dll|exe|json|yaml|yml|toml|db)$` +
-		`|^(npm:|jsr:)?@?[a-z0-9._-]+(/[a-z0-9._-]+)*(@\d+\.[\d.]+|@latest|@sha256:[0-9a-f]{64})$|^@?[a-z0-9._-]+(/[a-z0-9._-]+)+([:@][a-z0-9.-]+)?$`)
-	// plainURL matches a URL, or what its references leave of one, with nothing but words and a version after its host.
-	plainURL = regexp.MustCompile(`^([a-z][a-z0-9+]*://)?[\w.:\[\]-]*(/([a-z_.-]*|v\d+))*$`)
-	number   = regexp.MustCompile(`^\d+$`)
-	// unusualPath matches an argument, or a flag's value, that begins as a path does and has more than small letters and digits in it.
-	unusualPath = regexp.MustCompile(`(?s)^(?:-[\w-]+=)?(/.*[^a-z0-9/._:-].*)$`)
+		`|^(npm:|jsr:)?@?[a-z0-9._-]+(/[a-z0-9._-]+)*(@\d+\.[\d.]+|@latest|@sha256:[0-9a-f]{64})$` +
+		`|^@?[a-z0-9._-]+(/[a-z0-9._-]+)+[:@][a-z0-9.-]+$|^(@[a-z0-9._-]+|[a-z0-9.-]+\.(io|com|dev|org))(/[a-z0-9._-]+)+$`)
+	// image matches an image with no registry and no version. Only its place in the command tells it from a password.
+	image = regexp.MustCompile(`^[a-z0-9._-]+(/[a-z0-9._-]+)+$`)
+	// plainURL matches a URL, or what its references leave of one, with nothing but usual words and a version after its host.
+	plainURL = regexp.MustCompile(`^([a-z][a-z0-9+]*://)?[\w.:\[\]-]*(/(api|mcp|sse|http|stream|v\d+)?)*$`)
+	number   = regexp.MustCompile(`^\d{1,5}$`)
+	// numberFlag matches a flag whose name says that it takes a port or an amount.
+	numberFlag = regexp.MustCompile(`^--(\w+-)*(port|timeout|max|limit)(-\w+)*$`)
+	// absolutePath matches an argument, or a flag's value, that begins with a slash.
+	absolutePath = regexp.MustCompile(`(?s)^(?:-[\w-]+=)?(/.+)$`)
+	// usualPath matches a path in lower case, in a folder that most machines or containers have.
+	usualPath = regexp.MustCompile(`^/(app|data|etc|home|mnt|opt|projects|srv|tmp|usr|var|workspace)([/:][a-z0-9/._:-]*)?$`)
 	// launchers take the name of the server as their first argument that is not one of launchWords.
 	launchers   = strings.Fields("npx bunx pnpx pnpm yarn npm uvx uv pipx python python3 node deno bun docker podman")
 	launchWords = strings.Fields("run exec dlx tool x -y --yes -m -i --rm --init")
+	dockerFlags = strings.Fields("-e --env -v --volume --mount -p --network --name")
 	commonWords = strings.Fields("run serve server start stdio http mcp true false")
+	usualPorts  = strings.Fields("80 443 3000 8000 8080")
 )
 
 // isKnown reports whether the last word of a command line is a flag, a place, the name of the server or a common word.
@@ -53,16 +62,30 @@ func isKnown(line []string) bool {
 	isServer := slices.Contains(launchers, launcher) && !slices.ContainsFunc(between, func(word string) bool { return !slices.Contains(launchWords, word) })
 	isVariable := (previous == "-e" || previous == "--env") && identifier.MatchString(arg) && arg == strings.ToUpper(arg)
 	isPlace := place.MatchString(arg) || strings.Contains(arg, "://") && plainURL.MatchString(arg)
-	if number.MatchString(line[len(line)-1]) && len(between) > 0 && !isKnown(line[:len(line)-1]) {
-		return false // after what may be a user's name, it may be a PIN
+	if number.MatchString(arg) {
+		// After what may be a user's name, even a usual port may be a PIN.
+		followsKnown := len(between) == 0 || isKnown(line[:len(line)-1])
+		return numberFlag.MatchString(previous) || slices.Contains(usualPorts, arg) && followsKnown
 	}
-	return arg == "" || isServer || isVariable || isPlace || flagName.MatchString(arg) || slices.Contains(commonWords, arg)
+	isImage := (launcher == "docker" || launcher == "podman") && image.MatchString(arg) && imageComesNext(between)
+	return arg == "" || isServer || isImage || isVariable || isPlace || flagName.MatchString(arg) || slices.Contains(commonWords, arg)
 }
 
-// passesForPath reports whether an argument may be a generated password that happens to begin with a slash.
+// imageComesNext reports whether the arguments of docker so far are only known words, and known flags with their values.
+func imageComesNext(args []string) bool {
+	switch {
+	case len(args) == 0:
+		return true
+	case slices.Contains(launchWords, args[0]):
+		return imageComesNext(args[1:])
+	}
+	return len(args) >= 2 && slices.Contains(dockerFlags, args[0]) && imageComesNext(args[2:])
+}
+
+// passesForPath reports whether an argument may be a password that happens to begin with a slash.
 func passesForPath(arg string) bool {
-	match := unusualPath.FindStringSubmatch(arg)
-	if match == nil || reference.MatchString(arg) {
+	match := absolutePath.FindStringSubmatch(arg)
+	if match == nil || reference.MatchString(arg) || usualPath.MatchString(match[1]) {
 		return false
 	}
 	path, _, _ := strings.Cut(match[1], ":") // a volume names two

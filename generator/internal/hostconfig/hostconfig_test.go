@@ -150,6 +150,8 @@ func TestServersNameStaysInThePin(t *testing.T) {
 	for _, line := range []string{
 		"npx -y some-server /data", "uvx mcp-server-git --repository ./repo", "python3 -m some_server --transport stdio",
 		"docker run -i --rm -e TOKEN ghcr.io/github/github-mcp-server stdio", "/usr/bin/node dist/index.js https://example.com",
+		"s --port 4711 --http-port=4712 --timeout 30", "s / /home/nobody/notes https://example.com/api/v1/mcp/",
+		"docker run -i --rm -e TOKEN mcp/db", "s ghcr.io/owner/image owner/image:1.2 @scope/server",
 	} {
 		words := strings.Fields(line)
 		config, _, err := read(t, "mcp.json", `{"mcpServers": {"a": {"command": "`+words[0]+`", "args": ["`+strings.Join(words[1:], `", "`)+`"]}}}`)
@@ -181,4 +183,32 @@ func TestServerThatAProjectHasDisabledIsLeftOut(t *testing.T) {
 	config, _, err := read(t, ".claude.json", fmt.Sprintf(`{"mcpServers": {"off": {"command": "s"}}, "projects": {%q: {"disabledMcpServers": ["off"]}}}`, project))
 	mt.Must(t, err)
 	mt.Contains(t, fmt.Sprint(config.Servers[0].Skipped), "disabled")
+}
+
+func TestPasswordWithTheFormOfAPortOrAPathIsNotCopied(t *testing.T) {
+	for entry, password := range map[string]string{
+		`"command": "s", "args": ["--login", "4711"]`:                         "4711",
+		`"command": "s", "args": ["--login=4711"]`:                            "4711",
+		`"command": "s", "args": ["-p", "47110"]`:                             "47110",
+		`"command": "s", "args": ["--support-code", "4711"]`:                  "4711",
+		`"command": "npx", "args": ["-y", "server", "4711"]`:                  "4711",
+		`"command": "s", "args": ["/hunter2"]`:                                "hunter2",
+		`"command": "s", "args": ["--login=/hunter2/again"]`:                  "hunter2",
+		`"command": "s", "args": ["hunter2/again"]`:                           "hunter2",
+		`"command": "docker", "args": ["run", "-i", "mcp/db", "hunter2/x"]`:   "hunter2",
+		`"command": "docker", "args": ["run", "--login", "hunter2/x", "a/b"]`: "hunter2",
+		`"command": "docker", "args": ["run", "postgres", "hunter2/x"]`:       "hunter2",
+		`"command": "s", "args": ["https://example.com/swordfish/mcp"]`:       "swordfish",
+		`"url": "https://example.com/mcp/correct-horse-battery"`:              "correct-horse",
+	} {
+		t.Run(entry, func(t *testing.T) {
+			config, _, err := read(t, "mcp.json", `{"mcpServers": {"a": {`+entry+`}}}`)
+			mt.Must(t, err)
+			server := config.Servers[0]
+			mt.Equal(t, "the pin has it", strings.Contains(pin.Indent(server.Server), password), false)
+			expanded, _, err := server.Expand(config.Lookup)
+			mt.Must(t, err)
+			mt.Contains(t, pin.Indent(expanded), password)
+		})
+	}
 }
