@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -209,6 +210,10 @@ func TestPolicyAndListChanges(t *testing.T) {
 	out.AwaitChange()
 	r.add("grown", nil)
 	out.AwaitChange()
+	// If the stream heard of the removal only after the call above, that notification was for the removal.
+	if !slices.Contains(out.Tools(), "up_grown") {
+		out.AwaitChange()
+	}
 	out.WantTools("up_echo up_fail up_grow up_grown up_slow up_wait")
 	in.WantTools("act up_echo up_grow")
 }
